@@ -1,0 +1,145 @@
+"""The command line: its options and help. Nothing heavy loads until a command runs."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from eventmill.schemas.errors import EventmillError
+
+_OVERVIEW = """\
+Turn a table of events and a pile of documents into labelled data, and that into an event extractor.
+
+  eventmill example demo
+  eventmill label --tables demo/tables --documents demo/documents --out demo/run
+  eventmill train ptpcg demo/run --out demo/model
+  eventmill predict demo/model --documents demo/new --out demo/events.jsonl
+"""
+_PATHS = "files, folders or globs; local or gs://; compressed or not"
+_TABLES = f"CSV, TSV, JSONL, Parquet, or Freebase N-Triples and N-Quads ({_PATHS})"
+_DOCUMENTS = f"JSONL, Parquet, text or HTML, also in tar and zip archives ({_PATHS})"
+
+
+def _paths(command: argparse.ArgumentParser, flag: str, description: str) -> None:
+    command.add_argument(flag, nargs="+", action="extend", required=True, metavar="PATH", help=description)
+
+
+def _add_data_commands(add: Any) -> None:
+    schema_help = "a YAML schema to use in place of the drafted one, or `chfinann` for the ready one"
+    example = add("example", "write a bundled example to try")
+    example.add_argument("folder", metavar="DIR")
+    example.add_argument(
+        "--name", help="announcements (Chinese, document level; the default) or sentences (English CVTs)"
+    )
+
+    schema = add("schema", "print a drafted schema (YAML) to edit")
+    _paths(schema, "--tables", _TABLES)
+    schema.add_argument("--schema", metavar="FILE", help="a partial schema to complete")
+
+    label = add("label", "align tables to documents, and write a run of Parquet shards")
+    label.epilog = "Any other option goes to Beam, such as --runner DataflowRunner. See docs/scaling.md."
+    _paths(label, "--tables", _TABLES)
+    _paths(label, "--documents", _DOCUMENTS)
+    label.add_argument("--out", required=True, metavar="RUN", help="an earlier run there is replaced only on success")
+    label.add_argument("--schema", metavar="FILE", help=schema_help)
+    label.add_argument("--language", choices=["en", "zh"], help="default: inferred")
+    label.add_argument("--level", choices=["sentence", "document"], help="where one event lies (default: inferred)")
+    label.add_argument(
+        "--strategy",
+        metavar="NAME",
+        help="evidence (the default), or a paper's rule: all, imp, imp+dis, imp+time, imp+time+dis, doc2edag",
+    )
+    label.add_argument(
+        "--min-confidence", type=float, metavar="P", help="higher gives fewer, surer events (default: 0.5)"
+    )
+    label.add_argument(
+        "--negative-ratio", type=float, metavar="R", help="negative sentences per positive one in train (default: 1.7)"
+    )
+    label.add_argument(
+        "--parser", metavar="MODEL", help="spaCy model for the +dis strategies (default: LANG_core_web_sm)"
+    )
+    label.add_argument("--workers", type=int, metavar="N", help="local processes (default: one for each core)")
+
+    imported = add("import", "turn an annotated corpus into a run")
+    imported.add_argument("paths", nargs="+", metavar="PATH", help=_PATHS)
+    imported.add_argument("--format", required=True, metavar="NAME", help="jsonl or chfinann")
+    imported.add_argument("--out", required=True, metavar="RUN")
+    imported.add_argument("--schema", metavar="FILE", help=schema_help)
+
+    export = add("export", "write a run's documents and labels in another format")
+    export.add_argument("run", metavar="RUN")
+    export.add_argument("--format", required=True, metavar="NAME", help="jsonl")
+    export.add_argument("--out", required=True, metavar="PATH")
+
+
+def _add_model_commands(add: Any) -> None:
+    train = add("train", "train an extractor on a run (on a GPU if there is one)")
+    train.add_argument("model", metavar="MODEL", help="ptpcg")
+    train.add_argument("run", metavar="RUN")
+    train.add_argument("--out", required=True, metavar="DIR", help="the model folder to write")
+    train.add_argument(
+        "--max-minutes", type=float, metavar="N", help="bounds the whole command; the schedule fits into it"
+    )
+    train.add_argument("--seed", type=int, metavar="N", help="default: 0")
+    train.add_argument(
+        "--set",
+        action="append",
+        dest="settings",
+        metavar="KEY=VALUE",
+        help="a model or training setting; see docs/models.md",
+    )
+
+    predict = add("predict", "extract events from raw documents")
+    predict.add_argument("model", metavar="DIR", help="a model folder")
+    _paths(predict, "--documents", _DOCUMENTS)
+    predict.add_argument("--out", required=True, metavar="FILE.jsonl")
+
+    evaluate = add("evaluate", "score a model against a run's labels")
+    evaluate.add_argument("model", metavar="DIR", help="a model folder")
+    evaluate.add_argument("run", metavar="RUN")
+    evaluate.add_argument("--split", choices=["train", "dev", "test"], help="default: test")
+    evaluate.add_argument("--json", action="store_true", dest="as_json", help="print JSON in place of a table")
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "eventmill", description=_OVERVIEW, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    commands = parser.add_subparsers(dest="command", required=True, title="commands", metavar="COMMAND")
+
+    def add(name: str, summary: str) -> argparse.ArgumentParser:
+        # An option that is left out is not passed on, so each default stands once, in the Python API.
+        description = summary[0].upper() + summary[1:] + "."
+        return commands.add_parser(
+            name, help=summary, description=description, allow_abbrev=False, argument_default=argparse.SUPPRESS
+        )
+
+    _add_data_commands(add)
+    _add_model_commands(add)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = make_parser()
+    parsed, others = parser.parse_known_args(arguments)
+    options = vars(parsed)
+    command = options.pop("command")
+    if command == "label":
+        options["beam_options"] = others
+    elif others:
+        parser.error(f"{command} does not take {' '.join(others)}")
+    try:
+        from eventmill.commands import terminal
+
+        terminal.COMMANDS[command](**options)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (EventmillError, OSError) as error:
+        print(f"eventmill: error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("eventmill: interrupted; earlier output is as it was.", file=sys.stderr)
+        return 130
+    return 0

@@ -1,0 +1,85 @@
+"""Training and using models."""
+
+import os
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from eventmill.commands.paths import Path, Paths, as_list
+from eventmill.schemas import files
+from eventmill.schemas.corpus import DOCUMENT_FORMATS, read_documents
+from eventmill.schemas.documents import SPLITS, Document, Split
+from eventmill.schemas.errors import EventmillError, check_choice, require
+from eventmill.schemas.progress import QUIET, Progress
+from eventmill.schemas.runs import open_run
+from eventmill.trainers.scoring import Report, score_documents
+
+if TYPE_CHECKING:
+    from eventmill.trainers.extractor import Extractor
+    from eventmill.trainers.model_folder import History
+
+Item = TypeVar("Item")
+_START_AND_EXIT_SECONDS = 2  # of a time limit: starting Python, saving the model and shutting down
+
+
+def train(
+    model: str,
+    run: Paths,
+    out: Path,
+    *,
+    max_minutes: float | None = None,
+    seed: int = 0,
+    settings: Mapping[str, Any] | None = None,
+    progress: Progress = QUIET,
+) -> "History":
+    """Train a model on one run or several, and write its folder to `out`."""
+    if max_minutes is not None and not max_minutes > 0:
+        raise EventmillError(f"The time limit must be above zero, not {max_minutes}.")
+    deadline = time.monotonic() + 60 * max_minutes - _START_AND_EXIT_SECONDS if max_minutes else None
+    runs = [open_run(path) for path in as_list(run)]
+    require("torch", "train")
+    from eventmill.trainers.training import train_model
+
+    return train_model(model, runs, os.fspath(out), settings or {}, seed, deadline, progress)
+
+
+def _load(model: Path) -> "Extractor[Any]":
+    require("torch", "train")
+    from eventmill.trainers.hardware import pick_device
+    from eventmill.trainers.model_folder import load_model
+
+    return load_model(os.fspath(model)).extractor.to(pick_device())
+
+
+def _counted(items: Iterable[Item], progress: Progress, total: int | None = None) -> Iterator[Item]:
+    with progress.stage("Extract events", total) as report:
+        for done, item in enumerate(items, 1):
+            report(done)
+            yield item
+
+
+def predict(model: Path, documents: Paths, *, progress: Progress = QUIET) -> Iterator[Document]:
+    """Stream raw documents through a model. Each comes back with its events."""
+    inputs, skipped = files.find_files(as_list(documents), DOCUMENT_FORMATS)
+    for note in files.describe_skipped(skipped):
+        progress.say(note)
+    extractor = _load(model)
+    from eventmill.trainers.predicting import with_predictions
+
+    pairs = _counted(with_predictions(extractor, read_documents(inputs)), progress)
+    return (Document(each.id, each.text, each.title, each.split, tuple(events)) for each, events in pairs)
+
+
+def evaluate(model: Path, run: Path, *, split: Split = "test", progress: Progress = QUIET) -> Report:
+    """Score a model's predictions from raw text against all the labels of one split."""
+    check_choice("split", split, SPLITS)
+    opened = open_run(run)
+    if not (total := opened.manifest.counts.documents.get(split)):
+        raise EventmillError(
+            f"{opened.path} has no {split} split. It has: {', '.join(opened.manifest.counts.documents)}."
+        )
+    extractor = _load(model)
+    from eventmill.trainers.predicting import with_predictions
+
+    pairs = _counted(with_predictions(extractor, opened.documents(split)), progress, total)
+    return score_documents(pairs, split, opened.manifest.source)

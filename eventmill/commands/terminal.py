@@ -1,0 +1,82 @@
+"""Each command as the terminal runs it: call the Python API, then print what came of it."""
+
+import shlex
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import msgspec
+
+from eventmill.commands import data, models
+from eventmill.commands.display import TerminalProgress, print_run, print_table
+from eventmill.schemas.errors import EventmillError
+
+
+def _example(folder: str, **options: Any) -> None:
+    data.write_example(folder, **options)
+    here = shlex.quote(folder)
+    print(
+        f"Wrote {folder}. Next:\n  eventmill label --tables {here}/tables --documents {here}/documents --out {here}/run"
+    )
+
+
+def _schema(**options: Any) -> None:
+    print(data.draft_schema(**options, progress=TerminalProgress()), end="")
+
+
+def _label(**options: Any) -> None:
+    if run := data.label(**options, progress=TerminalProgress()):
+        print_run(run)
+
+
+def _import(**options: Any) -> None:
+    print_run(data.import_corpus(**options, progress=TerminalProgress()))
+
+
+def _export(out: str, **options: Any) -> None:
+    print(f"Wrote {data.export_run(out=out, **options):,} documents to {out}")
+
+
+def _train(out: str, settings: Sequence[str] = (), **options: Any) -> None:
+    if malformed := [setting for setting in settings if "=" not in setting]:
+        raise EventmillError(f"--set {malformed[0]}: write it as KEY=VALUE.")
+    chosen = dict(setting.split("=", 1) for setting in settings)
+    history = models.train(out=out, settings=chosen, **options, progress=TerminalProgress())
+    score = "there is no dev split to score" if history.dev_f1 is None else f"best dev F1 {history.dev_f1:.1f}"
+    print(f"Trained for {history.epochs:.1f} epochs ({history.documents_per_second:,.0f} documents/s); {score}.")
+    print(f"Wrote {out}")
+
+
+def _predict(out: str, **options: Any) -> None:
+    from eventmill.schemas.annotated import write_jsonl
+
+    print(f"Wrote {write_jsonl(models.predict(**options, progress=TerminalProgress()), out):,} documents to {out}")
+
+
+def _evaluate(as_json: bool = False, **options: Any) -> None:
+    report = models.evaluate(**options, progress=TerminalProgress())
+    if as_json:
+        print(msgspec.json.encode(report).decode())
+        return
+    groups = [
+        *report.types.items(),
+        ("single-record documents", report.single),
+        ("multi-record documents", report.multi),
+    ]
+    rows = [
+        (name, s.gold, f"{s.precision:.1f}", f"{s.recall:.1f}", f"{s.f1:.1f}")
+        for name, s in [*groups, ("all", report.micro)]
+    ]
+    title = f"Role slots in {report.documents:,} {report.split} documents, against {report.gold_source} labels"
+    print_table(title, ["", "gold", "precision", "recall", "F1"], rows)
+
+
+COMMANDS: dict[str, Callable[..., None]] = {
+    "example": _example,
+    "schema": _schema,
+    "label": _label,
+    "import": _import,
+    "export": _export,
+    "train": _train,
+    "predict": _predict,
+    "evaluate": _evaluate,
+}

@@ -1,0 +1,1 @@
+"""How a record is found in text. Plain functions: no runner, no torch."""

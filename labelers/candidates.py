@@ -1,0 +1,107 @@
+"""What the scan hands to the later steps: documents with the records that may be in them."""
+
+from bisect import bisect_left
+from enum import StrEnum
+
+from msgspec import Struct
+
+from eventmill.labelers.dates import Date, WrittenDate
+from eventmill.schemas.documents import Document, Mention, Span, Trigger
+from eventmill.schemas.event_schema import Kind
+
+# How far a mention is from spelling its value out. Only the most direct ones in reach can fill a role.
+DIRECTNESS = {"name": 0, "alias": 0, "number": 0, "date": 0, "custom": 0}
+DIRECTNESS |= {"fuzzy": 1, "rounded": 1, "partial_date": 1, "back_reference": 1, "short_name": 1, "surname": 1}
+DIRECTNESS |= {"description": 2, "pronoun": 2}
+
+
+class Reason(StrEnum):
+    """Why a record, or a place that it might have labelled, gave no event. The later, the nearer it came."""
+
+    TOO_FEW_VALUES = "too_few_values"
+    DOCUMENT_NOT_FOUND = "document_not_found"
+    NAMES_NOT_FOUND = "names_not_found"
+    NOT_TOGETHER = "not_together"
+    VALUES_MISSING = "values_missing"
+    KEY_ROLE_MISSING = "key_role_missing"
+    TOO_FEW_ROLES = "too_few_roles"
+    NO_DATE = "no_date"
+    TOO_FAR_APART = "too_far_apart"
+    FILTERED = "filtered"
+    LOW_CONFIDENCE = "low_confidence"
+    DUPLICATE = "duplicate"
+
+
+class Match(Struct, frozen=True, array_like=True):
+    """One value of a record, and all its mentions in the document in text order (there may be none)."""
+
+    role: str
+    kind: Kind
+    value: str
+    name: int
+    date: Date | None
+    mentions: tuple[Mention, ...]
+
+    def within(self, place: Span) -> list[Mention]:
+        """The most direct mentions that start in a place."""
+        first = bisect_left(self.mentions, place.start, key=_start)
+        inside = self.mentions[first : bisect_left(self.mentions, place.end, first, key=_start)]
+        if len(inside) < 2:
+            return list(inside)
+        best = min(map(directness, inside))
+        return [mention for mention in inside if directness(mention) == best]
+
+
+class Candidate(Struct, frozen=True, array_like=True):
+    """A record and the places where it may be stated: sentences, or the whole document."""
+
+    record: int
+    type: str
+    id: str
+    tied: bool
+    matches: tuple[Match, ...]
+    places: tuple[Span, ...] = ()
+
+    def found_in(self, place: Span) -> "Found":
+        return [(match, mentions) for match in self.matches if (mentions := match.within(place))]
+
+
+class Scanned(Struct, frozen=True, array_like=True):
+    document: Document
+    sentences: list[Span]
+    candidates: list[Candidate]
+    near_misses: list[Span]  # sentences with a name from the tables, but too little else of its record
+    names: list[Span]  # mentions of any record's names
+    dates: list[WrittenDate]
+    amounts: list[Span]
+
+    def is_nested(self, span: Span) -> bool:
+        """Whether a longer name of some record covers the span."""
+        at = bisect_left(self.names, span.start + 1, key=_start)
+        return any(
+            name.contains(span) and name.end - name.start > span.end - span.start + 1
+            for name in self.names[max(0, at - 8) : at]
+        )
+
+
+class Verdict(Struct):
+    """What a strategy makes of one candidate in one place. It is an event if there is no `reason` against it."""
+
+    candidate: Candidate
+    place: Span
+    chosen: "Chosen"
+    confidence: float | None = None
+    reason: Reason | None = None
+    trigger: Trigger | None = None
+
+
+Found = list[tuple[Match, list[Mention]]]
+Chosen = list[tuple[Match, Mention]]
+
+
+def directness(mention: Mention) -> int:
+    return DIRECTNESS[mention.matcher or "name"]
+
+
+def _start(span: Span) -> int:
+    return span.start

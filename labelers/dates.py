@@ -1,0 +1,231 @@
+"""Dates that keep their precision, in cells and in text."""
+
+import datetime
+import re
+import unicodedata
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from eventmill.labelers.segmenting import HAN
+from eventmill.schemas.documents import Span
+
+
+class Date(NamedTuple):
+    """Zero stands for a part that is not given."""
+
+    year: int
+    month: int = 0
+    day: int = 0
+
+    def is_valid(self) -> bool:
+        try:
+            datetime.date(self.year or 2000, self.month or 1, self.day or 1)
+        except ValueError:
+            return False
+        return bool(self.month or (self.year and not self.day))
+
+
+class WrittenDate(Span, frozen=True):
+    date: Date
+    points_back: bool = False  # 同日, "that year"
+
+
+class _Parts(Struct):
+    start: int
+    end: int
+    year: int
+    month: int
+    day: int
+
+
+_MONTH_NAMES = "january february march april may june july august september october november december"
+_MONTHS = {name[:3]: number for number, name in enumerate(_MONTH_NAMES.split(), 1)}
+_SPELLINGS = [*_MONTH_NAMES.split(), "sept", *_MONTHS]
+_MONTH = rf"\b(?:{'|'.join(form for name in _SPELLINGS for form in (name.title(), name.upper()))})\b"
+_DAY = r"(?<![\d.,:$])[0-3]?\d(?:st|nd|rd|th)?(?![\w:%]|[.,]\d{1,3}\b)"
+_YEAR = r"(?:1\d|2[01])\d\d(?!\d)"
+_DOT = r"(?:\ ?\.(?=\s{1,2}\d|\ ?,))?"
+_COMMA = r"(?:\ ?,\s{0,2}|\s{1,2})(?:of\s)?"
+_DASH = r"\s?(?:[-–—]|to|and|through|until)\s?"
+_ENGLISH = re.compile(
+    rf"(?P<day>{_DAY})(?:{_DASH}(?P<last_day>{_DAY}))?\s{{1,2}}(?:of\s)?(?P<month>{_MONTH})(?:{_DOT}{_COMMA}(?P<year>{_YEAR}))?"
+    rf"|(?P<month2>{_MONTH}){_DOT}(?:\s{{1,2}}(?:the\s)?(?P<day2>{_DAY})(?:{_DASH}(?P<last_day2>{_DAY})(?!\s{_MONTH}))?)?"
+    rf"(?:{_COMMA}(?P<year2>{_YEAR}))?"
+)
+_HAS_MONTH = re.compile("|".join(form for name in _MONTHS for form in (name.title(), name.upper())))
+_S = r"\s{0,3}"
+_ZERO = "〇○零OoΟОＯ"
+_HAN_SMALL = rf"(?:\d\s?\d|\d|[一二三]?{_S}[十廿卅]{_S}[一二三四五六七八九]?|[{_ZERO}]?[一二三四五六七八九元])"
+_HAN_LINK = r"[-–—－~～至到、和及]"
+_CHINESE = re.compile(
+    rf"(?:(?P<year>[12１２一二](?:\s?[\d{_ZERO}一二三四五六七八九]){{3}}){_S}年|(?<![\d.．])(?={_HAN_SMALL}{_S}月))"
+    rf"(?:{_S}(?P<month>{_HAN_SMALL}){_S}月(?:{_S}(?P<day>{_HAN_SMALL})"
+    rf"(?:{_S}[日号號]|(?={_HAN_LINK}{_HAN_SMALL}日)|(?<=\d)(?=[，。；、起至止])))?)?"
+)
+_HAN_LAST_DAY = re.compile(rf"{_S}(?:起?{_HAN_LINK}){{1,2}}{_S}(?P<whole>(?P<day>{_HAN_SMALL}){_S}[日号號])")
+_HAN_DIGITS = str.maketrans(
+    dict.fromkeys(_ZERO, "0") | {c: str(n) for n, c in enumerate("一二三四五六七八九", 1)} | {"元": "1"}
+)
+_NUMERIC = re.compile(
+    r"(?P<year>[12１２]\d{3})(?<!\d{5})(?:\ ?(?P<by>[-/.－／．])\ ?(?P<month>[01０１]?\d)\ ?(?P=by)\ ?(?P<day>[0-3０-３]?\d)"
+    r"|(?P<packed>[01]\d[0-3]\d)(?![\d股元]|[.,]\d))"
+    r"|(?<![\d.])(?P<first>[0-3]?\d)(?P<mark>[-/.])(?P<second>[0-3]?\d)(?P=mark)(?P<last>[12]\d{3})(?!\d)"
+)
+_BARE_YEAR = re.compile(
+    rf"(?P<year>{_YEAR})(?<![\w$€£#]\d{{4}})(?<!\d[.,]\d{{4}})(?<![$€£] \d{{4}})"
+    rf"(?![\w%]|[.,]\d|\s?[{HAN}]|\s(?:[mb]illion|thousand|percent|shares|dollars|euros|k?m|ft|kg)\b)"
+    r"(?:\s?[-–/]\s?(?P<short>\d\d)(?![\d-]))?"
+)
+_LINK = re.compile(rf"{_DASH}|{_S}(?:起?{_HAN_LINK}){{1,2}}{_S}")
+_POINTER = re.compile(
+    r"(?P<day>[同当當][日天]|\b[Tt]h(?:at(?: same)?|e same) day\b)|(?P<next_day>[次翌]日|\b[Tt]he (?:next|following) day\b)"
+    r"|(?P<month>[同当當]月|\b[Tt]h(?:at(?: same)?|e same) month\b)|(?P<year>[同当當]年|\b[Tt]h(?:at(?: same)?|e same) year\b)"
+    r"|(?P<next_year>[次翌]年|\b[Tt]he (?:next|following) year\b)"
+)
+_ISO = re.compile(r"\+?(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?))?)?|(\d{4})(\d\d)(\d\d)")
+_CLOCK = re.compile(r"[T ] ?\d\d?:\d\d(?::[\d.]+)? ?(?:[AP]M)?(?:Z|[+-]\d\d:?\d\d| UTC)?$", re.IGNORECASE)
+_YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)")
+_SPREADSHEET = re.compile(r"(\d\d?)[- ]([A-Za-z]{3,9})[- ](\d{4}|\d\d)")
+
+
+def numeric_readings(cell: str) -> dict[str, Date]:
+    """What a cell such as 03/04/2020 can mean, by date order. Empty for any other spelling."""
+    found = _YEAR_LAST.fullmatch(_CLOCK.sub("", cell))
+    if not found:
+        return {}
+    first, second, year = int(found[1]), int(found[3]), _full_year(found[4])
+    readings = {"day-first": Date(year, second, first), "month-first": Date(year, first, second)}
+    return {order: date for order, date in readings.items() if first and second and date.is_valid()}
+
+
+def _full_year(digits: str) -> int:
+    """Two digits are read as spreadsheets read them: 1930 to 2029."""
+    return int(digits) if len(digits) > 2 else int(digits) + (2000 if int(digits) < 30 else 1900)
+
+
+def parse_date(cell: str, order: str | None = None) -> Date | None:
+    """The value of a cell that holds one date and nothing else. A time of day is ignored."""
+    text = _CLOCK.sub("", unicodedata.normalize("NFKC", cell).strip())
+    if found := _ISO.fullmatch(text):
+        date = Date(*(int(part) for part in found.groups() if part))
+    elif readings := numeric_readings(text):
+        return readings.get(order or "") or next(iter(readings.values()))
+    elif (found := _SPREADSHEET.fullmatch(text)) and found[2].lower() in _SPELLINGS:
+        date = Date(_full_year(found[3]), _MONTHS[found[2][:3].lower()], int(found[1]))
+    elif found := re.fullmatch(r"(\d\d?)[-/](\d{4})", text):
+        date = Date(int(found[2]), int(found[1]))
+    else:
+        text = re.sub(r"^(?:Mon|Tues?|Wed(?:nes)?|Thu(?:rs)?|Fri|Sat(?:ur)?|Sun)(?:Day|day)?,? ", "", text.title())
+        text = re.sub(r"(?<=\d)(?:St|Nd|Rd|Th)\b| Of\b", "", text)
+        whole = (each for each in find_dates(text) if each.end - each.start == len(text) and not each.points_back)
+        return next((written.date for written in whole), None)
+    return date if date.year and date.is_valid() else None
+
+
+def agreement(cell: Date, written: Date) -> str | None:
+    """`date` if the text gives all that the cell does, `partial_date` if it gives less, None if they disagree."""
+    shared = [(mine, theirs) for mine, theirs in zip(cell, written, strict=True) if mine and theirs]
+    if not shared or any(mine != theirs for mine, theirs in shared):
+        return None
+    return "date" if len(shared) == sum(map(bool, cell)) else "partial_date"
+
+
+def find_dates(text: str) -> list[WrittenDate]:
+    """Every reading of every date, in text order."""
+    found = [*_numeric(text)]
+    if "年" in text or "月" in text:
+        found += _chinese(text)
+    if _HAS_MONTH.search(text):
+        found += _english(text)
+    taken = {at for parts in found for at in range(parts.start, parts.end)}
+    found += (parts for parts in _bare_years(text) if parts.start not in taken)
+    found.sort(key=lambda parts: parts.start)
+    for earlier, later in zip(found, found[1:], strict=False):
+        _share_year(text, earlier, later)
+    dates = [WrittenDate(parts.start, parts.end, Date(parts.year, parts.month, parts.day)) for parts in found]
+    return _resolve_pointers(text, [written for written in dates if written.date.is_valid()])
+
+
+def _share_year(text: str, earlier: _Parts, later: _Parts) -> None:
+    """One end of a range gives its year to the other: 2018年12月7日至1月9日, `March to June 2004`."""
+    if bool(earlier.year) != bool(later.year) and _LINK.fullmatch(text, earlier.end, later.start):
+        turns = bool(later.month) and later.month < earlier.month
+        earlier.year, later.year = earlier.year or later.year - turns, later.year or earlier.year + turns
+
+
+def _numeric(text: str) -> Iterator[_Parts]:
+    for found in _NUMERIC.finditer(text):
+        if found["last"]:
+            yield from (_Parts(*found.span(), *date) for date in dict.fromkeys(numeric_readings(found[0]).values()))
+        else:
+            month, day = divmod(int(found["packed"]), 100) if found["packed"] else (found["month"], found["day"])
+            if int(day) and Date(int(found["year"]), int(month), int(day)).is_valid():
+                yield _Parts(*found.span(), int(found["year"]), int(month), int(day))
+
+
+def _han_integer(written: str | None) -> int:
+    digits = "".join((written or "0").split()).replace("廿", "二十").replace("卅", "三十").translate(_HAN_DIGITS)
+    tens, ten, ones = digits.rpartition("十")
+    return int(tens.replace("十", "") or 1) * 10 + int(ones or 0) if ten else int(ones)
+
+
+def _chinese(text: str) -> Iterator[_Parts]:
+    for found in _CHINESE.finditer(text):
+        year, month, day = map(_han_integer, found.group("year", "month", "day"))
+        if year > 2200:
+            continue
+        yield _Parts(*found.span(), year, month, day)
+        at = found.end()
+        while day and (further := _HAN_LAST_DAY.match(text, at)):
+            yield _Parts(*further.span("whole"), year, month, _han_integer(further["day"]))
+            at = further.end()
+
+
+def _english(text: str) -> Iterator[_Parts]:
+    for found in _ENGLISH.finditer(text):
+        form = "" if found["month"] else "2"
+        month, year = _MONTHS[found["month" + form][:3].lower()], int(found["year" + form] or 0)
+        days = [int(day.rstrip("stndrh")) for day in found.group("day" + form, "last_day" + form) if day]
+        # A month on its own may be a name or a verb (May, March), unless a range follows.
+        if year or days or _LINK.match(text, found.end()):
+            yield from (_Parts(*found.span(), year, month, day) for day in days or [0])
+
+
+def _bare_years(text: str) -> Iterator[_Parts]:
+    for found in _BARE_YEAR.finditer(text):
+        year = int(found["year"])
+        yield _Parts(*found.span("year"), year, 0, 0)
+        if found["short"] and int(found["short"]) > year % 100:  # 2004–06
+            yield _Parts(*found.span("short"), year - year % 100 + int(found["short"]), 0, 0)
+
+
+def _resolve_pointers(text: str, dates: list[WrittenDate]) -> list[WrittenDate]:
+    """Words such as 同日 and "that year" take their value from the last date before them."""
+    pointers = [(found.start(), found) for found in _POINTER.finditer(text)] if dates else []
+    if not pointers:
+        return dates
+    resolved: list[WrittenDate] = []
+    last: Date | None = None
+    for _, item in sorted([*pointers, *((written.start, written) for written in dates)], key=lambda pair: pair[0]):
+        if isinstance(item, WrittenDate):
+            before = resolved[-1] if resolved else None
+            if before and before.points_back and not item.date.year and not text[before.end : item.start].strip():
+                item = WrittenDate(resolved.pop().start, item.end, item.date._replace(year=before.date.year))  # 同年5月
+            resolved.append(item)
+            last = item.date
+        elif last and (date := _pointed_at(last, item.lastgroup)):
+            resolved.append(WrittenDate(*item.span(), date, points_back=True))
+    return resolved
+
+
+def _pointed_at(last: Date, pointer: str | None) -> Date | None:
+    if pointer == "day":
+        return last if last.day else None
+    if pointer == "month":
+        return last._replace(day=0) if last.month else None
+    if pointer == "next_day":
+        following = datetime.date(*last) + datetime.timedelta(1) if all(last) else None
+        return Date(following.year, following.month, following.day) if following else None
+    return Date(last.year + (pointer == "next_year")) if last.year else None

@@ -1,0 +1,93 @@
+"""Annotated documents into a run, with the same schema, importance and pseudo triggers that labelling gives."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from msgspec.structs import replace
+
+from eventmill.labelers.drafting import Profiles, draft_schema, merge_profiles, profile_table
+from eventmill.labelers.importance import score_roles
+from eventmill.labelers.pseudo_triggers import best_groups
+from eventmill.labelers.segmenting import label_by_arguments, language_of, split_sentences
+from eventmill.labelers.tally import Tally
+from eventmill.schemas import files
+from eventmill.schemas.annotated import IMPORTERS, split_in_name
+from eventmill.schemas.documents import Document, Level, split_of
+from eventmill.schemas.errors import EventmillError, check_choice
+from eventmill.schemas.event_schema import Schema
+from eventmill.schemas.files import InputFile
+from eventmill.schemas.progress import Progress
+from eventmill.schemas.records import RawRecord, Table
+from eventmill.schemas.rows import JSON_FORMATS
+from eventmill.schemas.runs import Manifest, run_folder, seal_run
+from eventmill.schemas.shards import ShardWriter
+
+_SHARD_DOCUMENTS = 10_000
+
+
+def import_corpus(paths: Sequence[str], format_name: str, out: str, given: Schema, progress: Progress) -> None:
+    check_choice("import format", format_name, IMPORTERS)
+    inputs, skipped = files.find_files(paths, JSON_FORMATS)
+    profiles: Profiles = {}
+    tally, sample, ids = Tally(), [], set()
+    contained = events = 0
+    with run_folder(out).writing() as staged, progress.stage("Import documents") as report:
+        documents = _documents(inputs, format_name, ids)
+        while batch := list(islice(documents, _SHARD_DOCUMENTS)):
+            with ShardWriter(staged, (len(ids) - 1) // _SHARD_DOCUMENTS) as writer:
+                writer.write(tally.count(batch))
+            profiles = merge_profiles([profiles, profile_table(_as_table(batch))])
+            sample = sample or [document.text for document in batch[:100]]
+            contained += sum(map(_events_in_one_sentence, batch))
+            events += sum(len(document.events) for document in batch)
+            report(len(ids))
+        if not events:
+            raise EventmillError(f"There are no events in {', '.join(paths)}, so no run was written.")
+        schema = draft_schema(profiles, given)
+        level: Level = "sentence" if contained >= 0.8 * events else "document"
+        manifest = Manifest(
+            source="imported",
+            language=language_of(sample),
+            level=level,
+            settings={"format": format_name},
+            schema=schema,
+            inputs={"documents": inputs},
+            counts=tally.counts(len(ids)),
+            importance=score_roles(profiles, schema),
+            pseudo_triggers=best_groups(tally.patterns, schema),
+            notes=files.describe_skipped(skipped),
+        )
+        seal_run(staged, manifest)
+
+
+def _documents(inputs: Sequence[InputFile], format_name: str, ids: set[str]) -> Iterator[Document]:
+    for file in inputs:
+        named_split = split_in_name(file.path)
+        for document in IMPORTERS[format_name](file.path):
+            if document.id in ids:
+                raise EventmillError(f"{file.path}: a second document has the id {document.id!r}. Give each its own.")
+            ids.add(document.id)
+            yield replace(
+                document,
+                split=document.split or named_split or split_of(document),
+                events=tuple(replace(event, source=event.source or "imported") for event in document.events),
+                sentences=document.sentences
+                or tuple(label_by_arguments(split_sentences(document.text), document.events)),
+            )
+
+
+def _as_table(documents: Sequence[Document]) -> Table:
+    table = Table()
+    for document in documents:
+        for event in document.events:
+            roles, values = [a.role for a in event.arguments], [a.text for a in event.arguments]
+            table.columns.setdefault(event.type, {}).update(dict.fromkeys(roles))
+            table.records.append(RawRecord(event.type, "", document.id, document.id, 0, roles, values))
+    return table
+
+
+def _events_in_one_sentence(document: Document) -> int:
+    return sum(
+        any(all(map(sentence.contains, event.arguments)) for sentence in document.sentences)
+        for event in document.events
+    )

@@ -1,0 +1,136 @@
+"""Finding each value of a record in one document."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from eventmill.labelers import fuzzy
+from eventmill.labelers.dates import Date, WrittenDate, agreement, find_dates
+from eventmill.labelers.folding import Folded, fold, fold_together
+from eventmill.labelers.index import NO_NAME, RecordIndex, Value
+from eventmill.labelers.names import fit_name
+from eventmill.labelers.numbers import NumberFinder, Quantity, WrittenNumber, find_numbers
+from eventmill.schemas.documents import Mention, Span
+
+Hit = Sequence[int]  # name, spelling, start, end
+_STOP = re.compile("[.!?。！？\n]")
+
+
+class DocumentMatcher:
+    """Parses dates and numbers only when a record asks for one, and finds each value once."""
+
+    def __init__(self, text: str, hits: Iterable[Hit], index: RecordIndex) -> None:
+        self.text, self._index = text, index
+        self.hits: defaultdict[int, list[Hit]] = defaultdict(list)
+        for hit in hits:
+            self.hits[hit[0]].append(hit)
+        self._found: dict[object, tuple[Mention, ...]] = {}
+
+    @cached_property
+    def dates(self) -> list[WrittenDate]:
+        return find_dates(self.text)
+
+    @cached_property
+    def numbers(self) -> list[WrittenNumber]:
+        """The day in a date is no number, but a bare 2004 or 20041104 may be either."""
+        dates = (date for date in self.dates if not self.text[date.start : date.end].isdecimal())
+        taken = {at for date in dates for at in range(date.start, date.end)}
+        return [number for number in find_numbers(self.text) if number.start not in taken]
+
+    @cached_property
+    def _number_finder(self) -> NumberFinder:
+        return NumberFinder(self.text, self.numbers)
+
+    @cached_property
+    def _dates_by_year(self) -> dict[int, list[WrittenDate]]:
+        by_year = defaultdict(list)
+        for written in self.dates:
+            by_year[written.date.year].append(written)
+        return by_year
+
+    @cached_property
+    def _folded(self) -> Folded:
+        return fold_together([self.text])
+
+    def find(self, value: Value) -> tuple[Mention, ...]:
+        """Every mention of a value, in text order."""
+        key = value.parsed or (value.name, value.text)
+        if (mentions := self._found.get(key)) is None:
+            mentions = self._found[key] = tuple(self._find(value))
+        return mentions
+
+    def _find(self, value: Value) -> Sequence[Mention]:
+        if isinstance(value.parsed, Quantity):
+            return self._number_finder.find(value.parsed)
+        if isinstance(value.parsed, Date):
+            return self._find_date(value.parsed)
+        if value.name == NO_NAME:
+            return self.find_text(value.text, "name")
+        mentions = set()
+        for _, spelling, start, end in self.hits.get(value.name, ()):
+            alias = spelling - self._index.name_count
+            if span := fit_name(value.text if alias < 0 else self._index.aliases[alias], self.text, start, end):
+                mentions.add(Mention(span.start, span.end, "name" if alias < 0 else "alias"))
+        return outermost(mentions)
+
+    def _find_date(self, date: Date) -> list[Mention]:
+        nearby = [*self._dates_by_year.get(date.year, ()), *self._dates_by_year.get(0, ())] if date.year else self.dates
+        return sorted(
+            {
+                Mention(written.start, written.end, "back_reference" if written.points_back else matcher)
+                for written in nearby
+                if (matcher := agreement(date, written.date))
+            }
+        )
+
+    def find_text(self, name: str, matcher: str) -> list[Mention]:
+        """A name that the index does not hold."""
+        return self._find_folded(name, fold(name), matcher)
+
+    def _find_folded(self, name: str, key: str, matcher: str) -> list[Mention]:
+        folded, places = self._folded, []
+        at = folded.text.find(key) if key else -1
+        while at >= 0:
+            places.append(at)
+            at = folded.text.find(key, at + max(1, len(key) - 1))
+        if not places:
+            return []
+        _, starts, ends = folded.original(np.array(places), np.array(places) + len(key))
+        spans = (fit_name(name, self.text, *span) for span in zip(starts.tolist(), ends.tolist(), strict=True))
+        return [Mention(span.start, span.end, matcher) for span in spans if span]
+
+    def proper_names(self) -> list[Span]:
+        """Where any record's name stands, unless in lower case: the film `Up` is not in every "up"."""
+        spans = (hit[2:] for hits in self.hits.values() for hit in hits)
+        return sorted({Span(start, end) for start, end in spans if not self.text[start:end].islower()})
+
+    def punctuated_names(self) -> list[Span]:
+        """Mentions that hold a sentence-ending mark or a line break, and truly match although they do."""
+        return [
+            span
+            for hits in self.hits.values()
+            for name, _, start, end in hits
+            if _STOP.search(self.text, start, end)
+            and (span := fit_name(self._index.spelled(name), self.text, start, end))
+        ]
+
+    def find_similar(self, value: Value) -> tuple[Mention, ...]:
+        """For a name that is not there as written: the items of a list (`甲、乙`), or a slightly different spelling."""
+        key = self._index.folded[value.name]
+        if "、" in value.text and all(items := [self.find_text(item, "name") for item in value.text.split("、")]):
+            return tuple(outermost(mention for item in items for mention in item))
+        if fuzzy.is_long(key) and (place := fuzzy.find_similar(key, self._folded.text)):
+            return tuple(self._find_folded(value.text, self._folded.text[slice(*place)], "fuzzy"))
+        return ()
+
+
+def outermost(mentions: Iterable[Mention]) -> list[Mention]:
+    """Of overlapping mentions of one value, the first and longest."""
+    kept: list[Mention] = []
+    for mention in sorted(mentions, key=lambda span: (span.start, -span.end, span.matcher != "name")):
+        if not kept or not Span.overlaps(kept[-1], mention):
+            kept.append(mention)
+    return kept

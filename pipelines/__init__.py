@@ -1,0 +1,1 @@
+"""The Beam jobs: thin transforms over `labelers`, and the runners that they run on."""

@@ -1,0 +1,1 @@
+"""What the data is, and how each file format is read and written."""

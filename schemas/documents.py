@@ -1,0 +1,132 @@
+"""A document and its labels. Every offset counts code points of `Document.text`, end exclusive."""
+
+import hashlib
+from typing import Literal, get_args
+
+from msgspec import Struct
+
+from eventmill.schemas.errors import EventmillError
+
+Language = Literal["en", "zh"]
+Level = Literal["sentence", "document"]
+Split = Literal["train", "dev", "test"]
+Source = Literal["generated", "imported", "predicted"]
+SentenceLabel = Literal["positive", "negative", "uncertain", "unused"]
+SPLITS: tuple[Split, ...] = get_args(Split)
+
+
+class Span(Struct, frozen=True, order=True, gc=False):
+    start: int
+    end: int
+
+    def overlaps(self, other: "Span") -> bool:
+        return self.start < other.end and other.start < self.end
+
+    def contains(self, other: "Span") -> bool:
+        return self.start <= other.start and other.end <= self.end
+
+    def gap(self, other: "Span") -> int:
+        return max(0, self.start - other.end, other.start - self.end)
+
+
+class Mention(Span, frozen=True, order=True, omit_defaults=True):
+    matcher: str | None = None  # the rule that found it, such as "date" or "alias"
+
+
+class Sentence(Span, frozen=True, omit_defaults=True):
+    label: SentenceLabel
+    reason: str | None = None  # why it is negative or uncertain
+
+
+class Trigger(Span, frozen=True):
+    text: str
+    induced: bool = False
+
+
+class Argument(Span, frozen=True):
+    """The mention that fills a role. `mentions` lists every mention of the same value in the document."""
+
+    role: str
+    text: str
+    mentions: tuple[Mention, ...] = ()
+
+
+class Event(Struct, frozen=True, omit_defaults=True):
+    type: str
+    arguments: tuple[Argument, ...]
+    trigger: Trigger | None = None
+    record_id: str | None = None
+    confidence: float | None = None
+    source: Source | None = None
+
+
+class Entity(Struct, frozen=True, omit_defaults=True):
+    type: str
+    mentions: tuple[Mention, ...]
+    source: Source | None = None
+
+
+class Relation(Struct, frozen=True, omit_defaults=True):
+    type: str
+    head: Span
+    tail: Span
+    confidence: float | None = None
+    source: Source | None = None
+
+
+class TimeLink(Struct, frozen=True, omit_defaults=True):
+    """`first` and `second` index the document's events."""
+
+    label: str
+    first: int
+    second: int
+    confidence: float | None = None
+    source: Source | None = None
+
+
+class Document(Struct, frozen=True):
+    id: str
+    text: str
+    title: str | None = None
+    split: Split | None = None
+    events: tuple[Event, ...] = ()
+    sentences: tuple[Sentence, ...] = ()
+    entities: tuple[Entity, ...] = ()
+    relations: tuple[Relation, ...] = ()
+    time_links: tuple[TimeLink, ...] = ()
+    uncertain: tuple[Span, ...] = ()
+
+
+def stable_hash(text: str) -> int:
+    """64 bits that are the same in every process, which `hash` is not."""
+    return int.from_bytes(hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest())
+
+
+def split_of(document: Document) -> Split:
+    """The split that the user gave, or else 80 : 10 : 10 by text, so that identical texts go together."""
+    if document.split:
+        return document.split
+    bucket = stable_hash(document.text) % 10
+    return "train" if bucket < 8 else "dev" if bucket == 8 else "test"
+
+
+def check_offsets(document: Document, place: str) -> None:
+    """Every span must lie in the text, and one that carries its own text must slice to it."""
+    spans: list[Span] = [*document.sentences, *document.uncertain]
+    spans += [mention for entity in document.entities for mention in entity.mentions]
+    spans += [end for relation in document.relations for end in (relation.head, relation.tail)]
+    for event in document.events:
+        spans += [mention for argument in event.arguments for mention in argument.mentions]
+        worded: list[Argument | Trigger] = [*event.arguments, *([event.trigger] if event.trigger else [])]
+        for span in worded:
+            if (found := document.text[span.start : span.end]) != span.text:
+                raise EventmillError(
+                    f"{place}: offsets {span.start}:{span.end} hold {found[:80]!r}, not {span.text[:80]!r}. "
+                    "Offsets count code points, and the end is exclusive."
+                )
+        spans += worded
+    for other in spans:
+        if not 0 <= other.start < other.end <= len(document.text):
+            raise EventmillError(
+                f"{place}: {other.start}:{other.end} is not a span of a text of {len(document.text)} code points."
+            )

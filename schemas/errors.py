@@ -1,0 +1,24 @@
+"""The one error that users see: a place, a value and a fix, with no traceback."""
+
+import importlib
+from collections.abc import Iterable
+from types import ModuleType
+
+
+class EventmillError(Exception):
+    """A fault in the input or the settings that the user can put right."""
+
+
+def require(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or name the extra that installs it."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise EventmillError(
+            f"This needs {error.name}, which is not installed. In the eventmill checkout, run: pip install '.[{extra}]'"
+        ) from None
+
+
+def check_choice(what: str, value: str, choices: Iterable[str]) -> None:
+    if value not in (names := list(choices)):
+        raise EventmillError(f"Unknown {what} {value!r}. Use one of: {', '.join(names)}.")

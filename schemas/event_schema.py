@@ -1,0 +1,89 @@
+"""The event schema: types, their roles and what kind of value each role holds. It is saved and edited as YAML."""
+
+import os
+from importlib.resources import files as package_files
+from typing import Annotated, Any, Literal
+
+import msgspec
+import yaml
+from msgspec import Meta, Struct
+
+from eventmill.schemas import files
+from eventmill.schemas.errors import EventmillError
+
+Kind = Literal["name", "date", "number"]
+READY_SCHEMAS = ("chfinann",)
+
+
+class _Strict(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    pass
+
+
+class Role(_Strict, frozen=True):
+    kind: Kind | None = None  # drafted when absent
+    unit: str | None = None  # what bare numbers in the column count, such as "万股", "USD m" or "%"
+    entity_type: str | None = None
+    date_order: Literal["day-first", "month-first"] | None = None
+    decimal: Literal[".", ","] | None = None
+
+
+class EventType(_Strict, frozen=True):
+    roles: dict[str, Role] = {}
+    key_roles: tuple[str, ...] = ()  # replaces the ones that importance would choose
+    min_roles: Annotated[int, Meta(ge=0)] = 0
+
+
+class Schema(_Strict, frozen=True):
+    types: dict[str, EventType] = {}
+    aliases: str | None = None  # path of a table: a name, then its other names, on each row
+
+    def entity_type(self, event_type: str, role: str) -> str:
+        """Without one in the schema, a value is typed by the role that it fills."""
+        return self.types[event_type].roles[role].entity_type or role
+
+
+def load_schema(path: str) -> Schema:
+    """Read a YAML file, or a ready schema by its name."""
+    if path in READY_SCHEMAS and not os.path.isfile(path):
+        path = str(package_files("eventmill.schemas") / "ready" / f"{path}.yaml")
+    with files.open_binary(path) as stream, files.as_text(stream, path) as text:
+        try:
+            # BaseLoader keeps every scalar a string, so a role called `no` or `2020` stays what it was typed as.
+            tree = yaml.load(text, Loader=yaml.BaseLoader)
+        except (yaml.YAMLError, RecursionError) as error:
+            raise EventmillError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from None
+    try:
+        schema = msgspec.convert(_expand(tree, path), Schema, strict=False)
+    except msgspec.ValidationError as error:
+        raise EventmillError(f"{path}: {error}. `eventmill schema` prints a valid schema to start from.") from None
+    if schema.aliases and files.is_local(schema.aliases):
+        beside = os.path.join(os.path.dirname(files.absolute(path)), schema.aliases)
+        schema = msgspec.structs.replace(schema, aliases=beside)
+    return schema
+
+
+def _expand(tree: Any, path: str) -> Any:
+    """`buyer: name` is short for `buyer: {kind: name}`. Roles are checked here, where their names are known."""
+    types = tree.get("types") if isinstance(tree, dict) else None
+    for name, event_type in types.items() if isinstance(types, dict) else ():
+        roles = event_type.get("roles") if isinstance(event_type, dict) else None
+        if not isinstance(roles, dict):
+            continue
+        for role, about in roles.items():
+            try:
+                full = {"kind": about.lower() or None} if isinstance(about, str) else about
+                roles[role] = msgspec.convert(full, Role)
+            except msgspec.ValidationError as error:
+                raise EventmillError(
+                    f"{path}: role {role!r} of {name}: {error}. A role is name, date or number, "
+                    f"or a mapping of {', '.join(Role.__struct_fields__)}."
+                ) from None
+    return tree
+
+
+def dump_schema(schema: Schema) -> str:
+    tree = msgspec.json.decode(msgspec.json.encode(schema))
+    for event_type in tree.get("types", {}).values():
+        roles = event_type.get("roles", {})
+        roles |= {role: about["kind"] for role, about in roles.items() if list(about) == ["kind"]}
+    return yaml.safe_dump(tree, allow_unicode=True, sort_keys=False)

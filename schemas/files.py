@@ -1,0 +1,192 @@
+"""Finding, opening and replacing files, local or remote, compressed or not."""
+
+import io
+import lzma
+import posixpath
+import tarfile
+import uuid
+import zipfile
+import zlib
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from typing import IO, Any
+
+import chardet
+import fsspec
+from msgspec import Struct
+
+from eventmill.schemas.errors import EventmillError
+
+COMPRESSIONS = {"gz": "gzip", "bz2": "bz2", "xz": "xz", "zst": "zstd"}
+ARCHIVES = ("tar", "tgz", "zip")
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "big5hkscs", "cp1252")
+_SNIFFED_BYTES = 1 << 20
+_READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile)
+
+
+class InputFile(Struct, frozen=True):
+    """Size and modification time are the file's fingerprint."""
+
+    path: str
+    size: int
+    modified: str
+
+
+def locate(path: str) -> tuple[Any, str]:
+    """The file system that holds a path, and the path within it."""
+    try:
+        filesystem, inner = fsspec.url_to_fs(path)
+    except (ImportError, ValueError) as error:
+        raise EventmillError(f"{path}: {error}. For gs:// paths, run: pip install '.[gcp]'") from None
+    return filesystem, inner
+
+
+def is_local(path: str) -> bool:
+    return "://" not in path or path.startswith("file://")
+
+
+def absolute(path: str) -> str:
+    return locate(path)[1] if is_local(path) else path.rstrip("/")
+
+
+def exists(path: str) -> bool:
+    filesystem, inner = locate(path)
+    return bool(filesystem.exists(inner))
+
+
+def name_parts(path: str) -> tuple[str, str, str | None]:
+    """`a/b.CSV.gz` gives stem `b`, format `csv` and compression `gzip`."""
+    stem, suffix = posixpath.splitext(posixpath.basename(path))
+    compression = COMPRESSIONS.get(suffix[1:].lower())
+    if compression:
+        stem, suffix = posixpath.splitext(stem)
+    return stem, suffix[1:].lower(), compression
+
+
+def format_of(path: str) -> str:
+    return name_parts(path)[1]
+
+
+def _is_hidden(relative_path: str) -> bool:
+    """Dot files, Office lock files and the folder that macOS adds to archives."""
+    return any(part != "." and part.startswith((".", "~$", "__MACOSX")) for part in relative_path.split("/"))
+
+
+def find_files(paths: Iterable[str], formats: Collection[str]) -> tuple[list[InputFile], list[str]]:
+    """Expand files, folders and globs. Returns the files in `formats`, sorted, and the paths of the others."""
+    found: dict[str, InputFile] = {}
+    skipped = []
+    for path in paths:
+        filesystem, inner = locate(path)
+        listing: dict[str, dict[str, Any]] = {}
+        for root in [inner] if filesystem.exists(inner) else filesystem.glob(inner):
+            inside = filesystem.find(root, detail=True)
+            listing |= {name: about for name, about in inside.items() if not _is_hidden(name[len(root) :])}
+        if not listing:
+            raise EventmillError(f"{path}: no such file, or nothing in it. Check the path.")
+        if not any(format_of(name) in formats for name in listing):
+            raise EventmillError(f"{path}: no file in a format that is read here. Use: .{', .'.join(formats)}.")
+        for name, about in listing.items():
+            url = name if is_local(path) else filesystem.unstrip_protocol(name)
+            if format_of(name) in formats:
+                found[url] = InputFile(url, about["size"], str(about.get("mtime") or about.get("updated")))
+            else:
+                skipped.append(url)
+    return [found[url] for url in sorted(found)], sorted(skipped)
+
+
+def describe_skipped(paths: Collection[str]) -> list[str]:
+    """A note for the summary, if there is anything to say."""
+    if not paths:
+        return []
+    return [f"Not read, for their format: {len(paths):,} files, such as {', '.join(sorted(paths)[:3])}."]
+
+
+@contextmanager
+def open_binary(path: str) -> Iterator[IO[bytes]]:
+    """Open and decompress. A fault while reading is reported with the file's name."""
+    filesystem, inner = locate(path)
+    try:
+        with filesystem.open(inner, "rb", compression=name_parts(path)[2]) as stream:
+            yield stream
+    except _READ_ERRORS as error:
+        raise EventmillError(f"{path}: cannot be read ({error}). Check that it is there and is whole.") from None
+
+
+def read_bytes(path: str) -> bytes:
+    with open_binary(path) as stream:
+        return stream.read()
+
+
+@contextmanager
+def as_text(stream: IO[bytes], name: str) -> Iterator[IO[str]]:
+    """Decode a stream. Line ends stay as they are, since offsets point into the user's text."""
+    guess = chardet.detect(
+        stream.read(_SNIFFED_BYTES), include_encodings=_ENCODINGS, no_match_encoding="utf-8", compat_names=False
+    )["encoding"]
+    encoding = "utf-8" if guess in (None, "ascii") else guess
+    stream.seek(0)
+    try:
+        yield io.TextIOWrapper(stream, encoding=encoding, newline="")
+    except UnicodeDecodeError as error:
+        bad = error.object[error.start : error.end]
+        raise EventmillError(f"{name}: the bytes {bad!r} are not {encoding} text. Save the file as UTF-8.") from None
+
+
+def members(path: str) -> Iterator[tuple[str, IO[bytes]]]:
+    """The name and stream of a file, or of each file in an archive. Nothing is unpacked to disk."""
+    with open_binary(path) as stream:
+        if format_of(path) == "zip":
+            with zipfile.ZipFile(stream) as zipped:
+                for entry in zipped.infolist():
+                    if not entry.is_dir() and not _is_hidden(entry.filename):
+                        yield f"{path}/{entry.filename}", io.BytesIO(zipped.read(entry))
+        elif format_of(path) in ARCHIVES:
+            with tarfile.open(fileobj=stream, mode="r|*") as tar:
+                for member in tar:
+                    if member.isfile() and not _is_hidden(member.name) and (inside := tar.extractfile(member)):
+                        yield f"{path}/{member.name}", io.BytesIO(inside.read())
+        else:
+            yield path, stream
+
+
+@contextmanager
+def replacing(path: str) -> Iterator[IO[bytes]]:
+    """Write a file that appears whole or not at all, so that a retried or killed writer does no harm."""
+    filesystem, inner = locate(path)
+    folder, name = posixpath.split(inner)
+    if filesystem.isdir(inner):
+        raise EventmillError(f"{path} is a folder. Give the name of a file to write.")
+    filesystem.makedirs(folder, exist_ok=True)
+    temporary = f"{folder}/.{name}.{uuid.uuid4().hex}"
+    try:
+        with filesystem.open(temporary, "wb", compression=name_parts(path)[2]) as stream:
+            yield stream
+        filesystem.mv(temporary, inner)
+    finally:
+        if filesystem.exists(temporary):
+            filesystem.rm_file(temporary)
+
+
+def write_bytes(path: str, data: bytes) -> None:
+    with replacing(path) as stream:
+        stream.write(data)
+
+
+def list_files(folder: str) -> list[str]:
+    """The paths of all finished files below a folder, relative to it."""
+    filesystem, inner = locate(folder)
+    filesystem.invalidate_cache()
+    names = (name[len(inner) + 1 :] for name in filesystem.find(inner))
+    return sorted(name for name in names if name and not _is_hidden(name))
+
+
+def remove(path: str) -> None:
+    filesystem, inner = locate(path)
+    if not filesystem.exists(inner):
+        return
+    if is_local(path):
+        filesystem.rm(inner, recursive=True)
+    else:  # `rm` would read brackets in the path as a glob
+        for name in filesystem.find(inner):
+            filesystem.rm_file(name)

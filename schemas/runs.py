@@ -1,0 +1,114 @@
+"""A run: shards, the schema, the rejects and the manifest that seals them."""
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from eventmill.schemas import files
+from eventmill.schemas.documents import SPLITS, Document, Language, Level, Source, Split
+from eventmill.schemas.errors import EventmillError
+from eventmill.schemas.event_schema import Schema, dump_schema
+from eventmill.schemas.files import InputFile
+from eventmill.schemas.folders import OutputFolder
+from eventmill.schemas.shards import FORMAT_VERSION, read_shard
+
+Sealed = TypeVar("Sealed")
+
+
+class RoleImportance(Struct, frozen=True):
+    role: str
+    filled: int  # records in which the role has a value
+    importance: float | None  # None stands for minus infinity: the role is never filled
+    key: bool
+
+
+class PseudoTriggers(Struct, frozen=True):
+    """The best group of roles of one size."""
+
+    roles: tuple[str, ...]
+    existence: float
+    distinguishability: float
+    importance: float
+
+
+class Counts(Struct):
+    documents_read: int = 0
+    documents: dict[Split, int] = {}
+    events: dict[str, int] = {}
+    sentences: dict[str, int] = {}
+    records: dict[str, int] = {}
+    records_labelled: dict[str, int] = {}
+    rejects: dict[str, int] = {}
+
+
+class Manifest(Struct, frozen=True, kw_only=True):
+    format_version: int = FORMAT_VERSION
+    eventmill_version: str = msgspec.field(default_factory=lambda: version("eventmill"))
+    source: Source
+    language: Language
+    level: Level
+    settings: dict[str, Any]
+    schema: Schema
+    inputs: dict[str, list[InputFile]]
+    counts: Counts
+    importance: dict[str, list[RoleImportance]]  # best role first
+    pseudo_triggers: dict[str, list[PseudoTriggers]]  # groups of one role first
+    notes: list[str] = []
+    shards: list[str] = []
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """A finished run. Open one with `open_run`."""
+
+    path: str
+    manifest: Manifest
+
+    def shards(self, split: Split) -> list[str]:
+        return [f"{self.path}/{name}" for name in self.manifest.shards if name.startswith(f"shards/{split}/")]
+
+    def documents(self, split: Split | None = None) -> Iterator[Document]:
+        """Stream the labelled documents of one split, or of all."""
+        for name in [split] if split else SPLITS:
+            for shard in self.shards(name):
+                yield from read_shard(shard)
+
+
+def run_folder(path: str) -> OutputFolder:
+    return OutputFolder(files.absolute(path), "manifest.json", ("shards", "schema.yaml", "rejects.parquet"))
+
+
+def seal_run(staged: str, manifest: Manifest) -> None:
+    shards = [name for name in files.list_files(staged) if name.startswith("shards/")]
+    files.write_bytes(f"{staged}/schema.yaml", dump_schema(manifest.schema).encode())
+    write_seal(f"{staged}/manifest.json", msgspec.structs.replace(manifest, shards=shards))
+
+
+def write_seal(path: str, about: Struct) -> None:
+    files.write_bytes(path, msgspec.json.format(msgspec.json.encode(about)) + b"\n")
+
+
+def read_seal(folder: OutputFolder, what: str, kind: type[Sealed], newest: int) -> Sealed:
+    """Decode a run's or a model's JSON, refusing formats newer than this version knows."""
+    try:
+        tree = msgspec.json.decode(folder.read_seal(what), type=dict[str, Any])
+        if isinstance(found := tree.get("format_version"), int) and found > newest:
+            raise EventmillError(f"{folder.path} has format {found}, and this eventmill reads {newest}. Upgrade it.")
+        return msgspec.convert(tree, kind)
+    except msgspec.DecodeError as error:
+        raise EventmillError(f"{folder.path}/{folder.seal} does not describe an eventmill {what}: {error}.") from None
+
+
+def open_run(path: str | os.PathLike[str]) -> Run:
+    folder = run_folder(os.fspath(path))
+    return Run(folder.path, read_seal(folder, "run", Manifest, FORMAT_VERSION))
+
+
+def by_name(counts: Mapping[Any, int]) -> dict[Any, int]:
+    """Counts in an order that does not depend on which worker finished first."""
+    return dict(sorted(counts.items()))

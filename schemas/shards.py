@@ -1,0 +1,88 @@
+"""Parquet shards: one explicit Arrow schema for every model, one row per document."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from types import TracebackType
+from typing import Self
+
+import msgspec
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from eventmill.schemas import files
+from eventmill.schemas.documents import Document, Split, check_offsets, split_of
+from eventmill.schemas.errors import EventmillError
+
+FORMAT_VERSION = 1
+
+_TEXT = pa.string()
+_SPAN = [("start", pa.int32()), ("end", pa.int32())]
+_ORIGIN = [("confidence", pa.float64()), ("source", _TEXT)]
+_MENTIONS = ("mentions", pa.list_(pa.struct([*_SPAN, ("matcher", _TEXT)])))
+_ARGUMENT = pa.struct([("role", _TEXT), ("text", _TEXT), *_SPAN, _MENTIONS])
+_TRIGGER = pa.struct([("text", _TEXT), *_SPAN, ("induced", pa.bool_())])
+_EVENT = [("type", _TEXT), ("record_id", _TEXT), ("trigger", _TRIGGER), ("arguments", pa.list_(_ARGUMENT)), *_ORIGIN]
+_RELATION = [("type", _TEXT), ("head", pa.struct(_SPAN)), ("tail", pa.struct(_SPAN)), *_ORIGIN]
+_TIME_LINK = [("label", _TEXT), ("first", pa.int32()), ("second", pa.int32()), *_ORIGIN]
+SHARD_COLUMNS = pa.schema(
+    [
+        ("id", _TEXT),
+        ("split", _TEXT),
+        ("title", _TEXT),
+        ("text", _TEXT),
+        ("events", pa.list_(pa.struct(_EVENT))),
+        ("sentences", pa.list_(pa.struct([*_SPAN, ("label", _TEXT), ("reason", _TEXT)]))),
+        ("entities", pa.list_(pa.struct([("type", _TEXT), _MENTIONS, ("source", _TEXT)]))),
+        ("relations", pa.list_(pa.struct(_RELATION))),
+        ("time_links", pa.list_(pa.struct(_TIME_LINK))),
+        ("uncertain", pa.list_(pa.struct(_SPAN))),
+    ],
+    metadata={"eventmill_format_version": str(FORMAT_VERSION)},
+)
+_ROW_GROUP_DOCUMENTS = 512
+
+
+class ShardWriter:
+    """Writes one part's documents to `shards/SPLIT/part-N.parquet`, for each split that has any."""
+
+    def __init__(self, folder: str, part: int) -> None:
+        self._folder, self._part = folder, part
+        self._open = ExitStack()
+        self._writers: dict[Split, pq.ParquetWriter] = {}
+        self._pending: dict[Split, list[Document]] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, at: TracebackType | None) -> None:
+        if error:
+            self._open.__exit__(kind, error, at)
+            return
+        with self._open:
+            for split in list(self._pending):
+                self._flush(split)
+
+    def write(self, documents: Iterable[Document]) -> None:
+        for document in documents:
+            check_offsets(document, document.id)
+            split = split_of(document)
+            self._pending.setdefault(split, []).append(msgspec.structs.replace(document, split=split))
+            if len(self._pending[split]) >= _ROW_GROUP_DOCUMENTS:
+                self._flush(split)
+
+    def _flush(self, split: Split) -> None:
+        if split not in self._writers:
+            path = f"{self._folder}/shards/{split}/part-{self._part:05}.parquet"
+            stream = self._open.enter_context(files.replacing(path))
+            self._writers[split] = self._open.enter_context(pq.ParquetWriter(stream, SHARD_COLUMNS, compression="zstd"))
+        rows = msgspec.to_builtins(self._pending.pop(split))
+        self._writers[split].write_table(pa.Table.from_pylist(rows, SHARD_COLUMNS))
+
+
+def read_shard(path: str) -> Iterator[Document]:
+    with files.open_binary(path) as stream:
+        try:
+            for batch in pq.ParquetFile(stream).iter_batches(_ROW_GROUP_DOCUMENTS, use_threads=False):
+                yield from msgspec.convert(batch.to_pylist(), list[Document])
+        except (pa.ArrowException, msgspec.ValidationError) as error:
+            raise EventmillError(f"{path}: not a whole shard ({error}). Write the run again.") from None

@@ -1,0 +1,160 @@
+"""A document as the models read it: windows of sentences of tokens, and in training its entities and records."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from eventmill.labelers.segmenting import split_sentences
+from eventmill.schemas.documents import Argument, Document, Event, Mention, Span
+from eventmill.trainers.document.config import DocumentConfig
+from eventmill.trainers.inventory import OTHER, TRIGGER, Inventory
+from eventmill.trainers.tokens import Integers, Tokenizer, Tokens
+
+_FIGURES = {
+    "date": re.compile(r"(?<!\d)\d{4}年\d\d?月\d\d?日"),
+    "number": re.compile(r"(?<![\d.,])\d[\d,]{0,20}(?:\.\d+)?[万亿]?(?:元|[%％]|股(?!票))"),
+}
+_REFERENCES = ("pronoun", "description", "surname", "short_name", "back_reference")
+_PAUSES = frozenset("，,；;、:：")
+
+
+class TokenSpan(NamedTuple):
+    start: int
+    end: int
+    tag: int
+
+
+class Record(NamedTuple):
+    """An event type, and for each of its slots that is filled, the texts of the entities that fill it."""
+
+    type: int
+    fillers: dict[int, tuple[str, ...]]
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    text: str  # the whole document's
+    tokens: Tokens
+    sentence_lengths: Integers
+    spans: Sequence[TokenSpan] = ()
+    records: Sequence[Record] = ()
+    unknown: Sequence[tuple[int, int]] = ()  # token ranges whose labels are uncertain
+
+    def __len__(self) -> int:
+        return len(self.tokens.ids)
+
+    def characters(self, span: TokenSpan) -> Span:
+        return Span(int(self.tokens.starts[span.start]), int(self.tokens.ends[span.end - 1]))
+
+    def words(self, span: TokenSpan) -> str:
+        """Mentions with the same words are one entity."""
+        return "".join(self.text[self.tokens.starts[span.start] : self.tokens.ends[span.end - 1]].split())
+
+    def token_range(self, span: Span) -> tuple[int, int] | None:
+        """None for a span that is not wholly in this window."""
+        starts, ends = self.tokens.starts, self.tokens.ends
+        if span.start < starts[0] or span.end > ends[-1]:
+            return None
+        first, last = int(ends.searchsorted(span.start, "right")), int(starts.searchsorted(span.end))
+        return (first, last) if first < last else None
+
+    def tags(self) -> Integers:
+        tags = np.zeros(len(self), dtype=np.int64)
+        for start, end in self.unknown:
+            tags[start:end] = -1
+        for start, end, tag in self.spans:
+            tags[start], tags[start + 1 : end] = 2 * tag + 1, 2 * tag + 2
+        return tags
+
+
+def windows(text: str, tokenizer: Tokenizer, config: DocumentConfig) -> Iterator[Example]:
+    """Nothing is cut off: long sentences are split, and a long document becomes windows that overlap by a third."""
+    tokens = tokenizer.encode(text)
+    stops = np.unique(
+        [0, *tokens.starts.searchsorted([sentence.start for sentence in split_sentences(text)]), len(tokens.ids)]
+    )
+    bounds = [0]
+    for stop in stops[1:].tolist():
+        while stop - bounds[-1] > config.sentence_tokens:
+            limit = bounds[-1] + config.sentence_tokens
+            pauses = (at for at in range(limit, limit - config.sentence_tokens // 2, -1) if _is_pause(text, tokens, at))
+            bounds.append(next(pauses, limit))
+        bounds.append(stop)
+    size, count = config.window_sentences, len(bounds) - 1
+    for first in [*range(0, count - size, size * 2 // 3), max(0, count - size)] if count else ():
+        part = slice(bounds[first], bounds[min(count, first + size)])
+        inside = Tokens(tokens.ids[part], tokens.shapes[part], tokens.starts[part], tokens.ends[part])
+        yield Example(text, inside, np.diff(bounds[first : first + size + 1]))
+
+
+def _is_pause(text: str, tokens: Tokens, at: int) -> bool:
+    """Whether token `at` follows a comma or the like that is not inside a figure."""
+    mark = int(tokens.starts[at - 1])
+    return text[mark] in _PAUSES and not (text[mark - 1].isdecimal() and text[mark + 1].isdecimal())
+
+
+class Annotator:
+    """Puts a document's labels on its windows."""
+
+    def __init__(self, inventory: Inventory, config: DocumentConfig) -> None:
+        self._config = config
+        self._types = {name: number for number, name in enumerate(inventory.types)}
+        self._tags = {name: number for number, name in enumerate(inventory.tags)}
+        self._slots = {(slot.type, slot.role): (n, self._tags[slot.tag]) for n, slot in enumerate(inventory.slots)}
+
+    def annotate(self, window: Example, document: Document) -> Example:
+        proposals: dict[tuple[int, int], tuple[bool, int]] = {}
+        records = [self._record(window, event, proposals) for event in document.events if event.type in self._types]
+        # A tagger cannot nest spans. Those that fill a role go first, then the longer.
+        ranked = sorted(proposals.items(), key=lambda item: (item[1][0], item[0][0] - item[0][1]))
+        free = np.ones(len(window), dtype=bool)
+        sentences = np.repeat(np.arange(len(window.sentence_lengths)), window.sentence_lengths)
+        spans: list[TokenSpan] = []
+        tag_of: dict[str, int] = {}
+        for (start, end), tag in [*((place, tag) for place, (_, tag) in ranked), *self._others(window, document)]:
+            if free[start:end].all() and sentences[start] == sentences[end - 1]:
+                free[start:end] = False
+                spans.append(TokenSpan(start, end, tag_of.setdefault(window.words(TokenSpan(start, end, tag)), tag)))
+        doubtful = [*document.uncertain, *(s for s in document.sentences if s.label in ("uncertain", "unused"))]
+        unknown = [place for span in doubtful if (place := window.token_range(span))]
+        return replace(window, spans=sorted(spans), records=[r for r in records if r.fillers], unknown=unknown)
+
+    def _record(self, window: Example, event: Event, proposals: dict[tuple[int, int], tuple[bool, int]]) -> Record:
+        arguments = list(event.arguments)
+        if event.trigger:
+            arguments.append(Argument(event.trigger.start, event.trigger.end, TRIGGER, event.trigger.text))
+        fillers: dict[int, tuple[str, ...]] = {}
+        for argument in arguments:
+            if (event.type, argument.role) not in self._slots:
+                continue
+            slot, tag = self._slots[event.type, argument.role]
+            mentions: list[Span] = [argument, *filter(_is_direct, argument.mentions)]
+            places = [place for mention in mentions if (place := window.token_range(mention))]
+            for place in places:
+                secondary, first_tag = proposals.get(place, (True, tag))
+                proposals[place] = (secondary and place != places[0], first_tag)
+            if places:
+                fillers[slot] = (*fillers.get(slot, ()), window.words(TokenSpan(*places[0], tag)))
+        return Record(self._types[event.type], fillers)
+
+    def _others(self, window: Example, document: Document) -> Iterator[tuple[tuple[int, int], int]]:
+        """Entities that fill no role: the run's own, then the dates and amounts that PTPCG's patterns find."""
+        if not self._config.other_entities:
+            return
+        spans = [(m, entity.type) for entity in document.entities for m in entity.mentions if _is_direct(m)]
+        limits = int(window.tokens.starts[0]), int(window.tokens.ends[-1])
+        spans += [
+            (Mention(*found.span()), kind)
+            for kind, figure in _FIGURES.items()
+            for found in figure.finditer(window.text, *limits)
+        ]
+        for span, kind in spans:
+            if place := window.token_range(span):
+                yield place, self._tags.get(kind if self._config.tags == "kinds" else OTHER, self._tags[OTHER])
+
+
+def _is_direct(mention: Mention) -> bool:
+    return mention.matcher not in _REFERENCES

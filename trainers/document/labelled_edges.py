@@ -1,0 +1,239 @@
+"""PTPCG's default head: each pseudo trigger points to its arguments with edges that carry the role.
+
+The published head reads an entity's role from the entity alone and its edges from two vectors that know nothing of each
+other. Here the mentions are read once more for each trigger, with their position and size relative to it.
+"""
+
+import math
+import re
+from functools import lru_cache
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.nn import functional
+
+from eventmill.trainers.document.batch import Batch, Extracted
+from eventmill.trainers.document.config import DocumentConfig
+from eventmill.trainers.document.detection import TypeDetector, detection_loss
+from eventmill.trainers.inventory import TRIGGER, Inventory
+from eventmill.trainers.layers.encoders import BiLSTM, Dropout
+from eventmill.trainers.layers.ragged import Ragged, segment_logsumexp, segment_max
+from eventmill.trainers.tokens import Integers
+
+Query = tuple[int, int]  # an event type and the entity that triggers it
+_BUCKETS = 17
+_OWN_FEATURES, _PAIR_FEATURES = 4, 7
+_MAX_TRIGGERS = 64  # of one type in one window
+
+
+@lru_cache(maxsize=1 << 16)
+def _magnitude(words: str) -> tuple[int, float]:
+    """A class of comparable figures (0 for none), and a value that orders those of one class."""
+    if date := re.match(r"(\d{4})[年/.-](\d\d?)[月/.-](\d\d?)", words):
+        return 1, int(date[1]) * 372 + int(date[2]) * 31 + int(date[3])
+    if figure := re.match(r"\D{0,3}(\d[\d,]{0,20}(?:\.\d{1,9})?)([万亿]?)(.?)", words):
+        scale = {"万": 1e4, "亿": 1e8}.get(figure[2], 1)
+        return 2 + ord(figure[3] or " "), float(figure[1].replace(",", "")) * scale
+    return 0, math.nan
+
+
+def _bucket(offsets: Integers) -> Integers:
+    """Signed and logarithmic: 0, 1, 2, 3-4, 5-8 and so on, either side of the middle."""
+    sizes = np.minimum(np.ceil(np.log2(np.maximum(np.abs(offsets), 1))) + 1, _BUCKETS // 2).astype(np.int64)
+    buckets: Integers = _BUCKETS // 2 + np.sign(offsets) * sizes
+    return buckets
+
+
+def _ranks(groups: Integers, values: NDArray[np.float64] | Integers) -> Integers:
+    """Each item's place in its group, by value."""
+    order = np.lexsort((values, groups))
+    ranks = np.empty(len(order), dtype=np.int64)
+    ranks[order] = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
+    return ranks
+
+
+class _Figures:
+    """Each mention's figure, and its place among the comparable ones of its sentence."""
+
+    def __init__(self, batch: Batch) -> None:
+        classes, values = zip(*map(_magnitude, batch.entity_words), strict=True)
+        classes_of, values_of = np.array(classes), np.nan_to_num(np.array(values, dtype=np.float64))
+        groups = batch.entities.owners << 24 | classes_of
+        rising, falling = (np.where(classes_of > 0, _ranks(groups, sign * values_of), -1) for sign in (1, -1))
+        self.classes, self.values = classes_of[batch.entity_of], values_of[batch.entity_of]
+        self.turn = _ranks(batch.sentence_of << 24 | self.classes, batch.starts)
+        repeats = np.bincount(batch.entity_of)
+        self.own = np.stack(
+            [*(_bucket(x[batch.entity_of]) for x in (rising, falling, repeats)), _bucket(self.turn)], axis=1
+        )
+
+
+class _Features(nn.Module):
+    """The sum of one embedding for each column of small integers."""
+
+    def __init__(self, n_columns: int, width: int) -> None:
+        super().__init__()
+        self.table = nn.Embedding(n_columns * _BUCKETS, width)
+        nn.init.normal_(self.table.weight, std=0.1)
+
+    def forward(self, columns: Tensor) -> Tensor:
+        shifted = columns + _BUCKETS * torch.arange(columns.shape[1], device=columns.device)
+        return functional.embedding_bag(shifted, self.table.weight, mode="sum")
+
+
+class LabelledEdgeHead(nn.Module):
+    def __init__(self, config: DocumentConfig, inventory: Inventory) -> None:
+        super().__init__()
+        width, n_types = config.width, len(inventory.types)
+        self._inventory = inventory
+        self._slots = [inventory.slots_of(name) for name in inventory.types]
+        self._trigger_order = [self._by_importance(name) for name in inventory.types]
+        self._has_slot = np.array([[slot.type == name for slot in inventory.slots] for name in inventory.types])
+        self.dropout = Dropout(config.dropout)
+        self.types = TypeDetector(n_types, width)
+        self.mention = nn.Linear(4 * width, width)
+        self.own_features, self.pair_features = _Features(_OWN_FEATURES, width), _Features(_PAIR_FEATURES, width)
+        self.with_entity = nn.Linear(3 * width, width)
+        self.in_order = BiLSTM(width, width, config.document_layers, config.dropout)
+        self.triggers, self.any_roles = nn.Linear(width, n_types), nn.Linear(width, len(inventory.slots))
+        self.type_vectors, self.from_trigger = nn.Embedding(n_types, width), nn.Linear(width, width)
+        self.per_trigger = BiLSTM(width, width, 1, config.dropout)
+        self.roles = nn.Linear(width, len(inventory.slots))
+        nn.init.normal_(self.type_vectors.weight, std=0.1)
+        for output in (self.triggers, self.any_roles, self.roles):
+            nn.init.constant_(output.bias, -3)
+
+    def _by_importance(self, event_type: str) -> list[int]:
+        """Where a record leaves its trigger role empty, the next role of the manifest's groups stands in."""
+        roles = [TRIGGER, *(role for group in self._inventory.pseudo_triggers[event_type] for role in group)]
+        slots = self._inventory.slots_of(event_type)
+        return sorted(
+            slots, key=lambda slot: [*roles, self._inventory.slots[slot].role].index(self._inventory.slots[slot].role)
+        )
+
+    def _read(self, batch: Batch, figures: _Figures) -> tuple[Tensor, Tensor]:
+        """Type logits, and a vector for each mention that has seen its entity, its document and the other mentions."""
+        sentences = self.dropout(batch.sentence_maxima())
+        edges = batch.states.index_select(0, batch.tensor(np.stack([batch.starts, batch.ends - 1], 1).ravel()))
+        around = sentences.index_select(0, batch.tensor(batch.sentence_of))
+        mentions = self.mention(
+            self.dropout(torch.cat([batch.mention_vectors(), edges.view(len(around), -1), around], 1))
+        )
+        mentions = functional.gelu(mentions + self.own_features(batch.tensor(figures.own)))
+        entities = batch.pool_entities(mentions).index_select(0, batch.tensor(batch.entity_of))
+        documents = segment_max(sentences, batch.tensor(batch.sentences.owners), len(batch.examples))
+        wider = torch.cat([mentions, entities, documents.index_select(0, batch.tensor(batch.mentions.owners))], 1)
+        mentions = mentions + functional.gelu(self.with_entity(self.dropout(wider)))
+        return self.types(sentences, batch).float(), mentions + self.in_order(self.dropout(mentions), batch.mentions)
+
+    def _per_entity(self, layer: nn.Module, mentions: Tensor, batch: Batch) -> Tensor:
+        return segment_logsumexp(
+            layer(self.dropout(mentions)).float(), batch.tensor(batch.entity_of), batch.entities.total
+        )
+
+    def _edges(self, batch: Batch, figures: _Figures, mentions: Tensor, queries: list[Query]) -> tuple[Tensor, Ragged]:
+        """Role logits, [pairs, slots], for each query with each entity of its example."""
+        types, triggers = np.array(queries).T
+        examples = batch.entities.owners[triggers]
+        rows, pairs = (Ragged(each.lengths[examples], mentions.device) for each in (batch.mentions, batch.entities))
+        query, mention = rows.owners, batch.mentions.starts[examples][rows.owners] + rows.steps
+        is_trigger = np.zeros((len(self._slots), batch.entities.total), dtype=bool)
+        is_trigger[types, triggers] = True
+        rival = is_trigger[types[query], batch.entity_of[mention]]
+        own = batch.entity_of[mention] == triggers[query]
+        # Each mention is placed relative to the nearest mention of the trigger.
+        marks = np.flatnonzero(own)
+        either = marks[
+            np.clip(np.searchsorted(marks, np.arange(rows.total)) + np.array([[-1], [0]]), 0, len(marks) - 1)
+        ]
+        apart = np.abs(batch.starts[mention[either]] - batch.starts[mention]) + 2**40 * (query[either] != query)
+        apart += 2**20 * (batch.sentence_of[mention[either]] != batch.sentence_of[mention])
+        nearest = np.take_along_axis(either, apart.argmin(0)[None], 0)[0]
+        anchor, passed = mention[nearest], np.cumsum(rival)
+        comparable = (figures.classes[mention] == figures.classes[anchor]) & (figures.classes[anchor] > 0)
+        pair_of = pairs.starts[query] + batch.entity_of[mention] - batch.entities.starts[examples][query]
+        beside = np.bincount(pair_of, batch.sentence_of[mention] == batch.sentence_of[anchor])[pair_of] > 0
+        columns = [
+            _bucket(batch.sentence_of[mention] - batch.sentence_of[anchor]),
+            _bucket(mention - anchor),
+            _bucket((batch.starts[mention] - batch.starts[anchor]) // 4),
+            _bucket(passed - passed[nearest]),
+            _bucket(figures.turn[mention] - figures.turn[anchor]),
+            comparable * (2 + np.sign(figures.values[mention] - figures.values[anchor]).astype(np.int64)),
+            own + 2 * rival + 4 * beside,
+        ]
+        inputs = mentions.index_select(0, batch.tensor(mention)) + self.pair_features(
+            batch.tensor(np.stack(columns, 1))
+        )
+        inputs = (
+            inputs
+            + self.from_trigger(mentions).index_select(0, batch.tensor(anchor))
+            + self.type_vectors(batch.tensor(types[query]))
+        )
+        logits = self.roles(self.dropout(functional.gelu(inputs) + self.per_trigger(self.dropout(inputs), rows)))
+        return segment_logsumexp(logits.float(), batch.tensor(pair_of), pairs.total), pairs
+
+    def loss(self, batch: Batch, teaching: bool) -> Tensor:
+        figures = _Figures(batch)
+        types, mentions = self._read(batch, figures)
+        triggers, any_roles = (self._per_entity(layer, mentions, batch) for layer in (self.triggers, self.any_roles))
+        is_trigger, has_role = np.zeros(triggers.shape, np.float32), np.zeros(any_roles.shape, np.float32)
+        edges: dict[Query, list[tuple[int, int]]] = {}
+        for record in batch.gold:
+            arguments = [(entity, slot) for slot, entities in record.fillers.items() for entity in entities]
+            if arguments:
+                trigger = next(
+                    record.fillers[slot][0] for slot in self._trigger_order[record.type] if slot in record.fillers
+                )
+                edges.setdefault((record.type, trigger), []).extend(arguments)
+                is_trigger[trigger, record.type] = has_role[tuple(np.array(arguments).T)] = 1
+        certain = batch.is_certain[:, None].float()
+        loss = detection_loss(types, batch)
+        for logits, targets, weight in ((triggers, is_trigger, 1.0), (any_roles, has_role, 0.5)):
+            loss = loss + functional.binary_cross_entropy_with_logits(
+                logits, batch.tensor(targets), weight * certain, reduction="sum"
+            )
+        if not edges:
+            return loss
+        logits, pairs = self._edges(batch, figures, mentions, list(edges))
+        wanted = np.zeros(logits.shape, dtype=bool)
+        for start, ((_, trigger), arguments) in zip(pairs.starts, edges.items(), strict=True):
+            entities, slots = np.array(arguments).T
+            wanted[start + entities - batch.entities.starts[batch.entities.owners[trigger]], slots] = True
+        # In each slot, the right entities must score above zero and all others below it.
+        right, owners = batch.tensor(wanted), batch.tensor(pairs.owners)
+        misses = segment_logsumexp(
+            torch.cat([(-logits).masked_fill(~right, -1e4), logits.masked_fill(right, -1e4)], 1), owners, len(pairs)
+        )
+        of_type = batch.tensor(self._has_slot[[event_type for event_type, _ in edges]])
+        return loss + (functional.softplus(misses) * of_type.repeat(1, 2)).sum()
+
+    def decode(self, batch: Batch) -> list[Extracted]:
+        figures = _Figures(batch)
+        types, mentions = self._read(batch, figures)
+        triggers = self._per_entity(self.triggers, mentions, batch).cpu().numpy()
+        queries: list[Query] = []
+        for example, event_type in np.argwhere(types.cpu().numpy() >= 0).tolist():
+            first = batch.entities.starts[example]
+            scores = triggers[first : first + batch.entities.lengths[example], event_type]
+            best = np.argsort(-scores, kind="stable")[: np.clip((scores > 0).sum(), 1, _MAX_TRIGGERS)]
+            queries += [(event_type, first + entity) for entity in sorted(best.tolist())]
+        if not queries:
+            return []
+        logits, pairs = self._edges(batch, figures, mentions, queries)
+        records = []
+        for (event_type, trigger), scores in zip(
+            queries, np.split(logits.cpu().numpy(), pairs.starts[1:]), strict=True
+        ):
+            example = int(batch.entities.owners[trigger])
+            tops, fillers = scores.argmax(0), {}
+            for slot in self._slots[event_type]:
+                if scores[tops[slot], slot] > 0:
+                    chosen = (
+                        np.flatnonzero(scores[:, slot] > 0) if self._inventory.slots[slot].plural else tops[slot, None]
+                    )
+                    fillers[slot] = tuple((batch.entities.starts[example] + chosen).tolist())
+            records.append(Extracted(example, event_type, fillers))
+        return records

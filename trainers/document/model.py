@@ -1,0 +1,145 @@
+"""The front end of every document-level model: encode sentences, tag entities, and hand them to a head."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from eventmill.schemas.documents import Argument, Document, Event, Mention, Trigger
+from eventmill.trainers.document.batch import Batch, Encoded, Extracted, Head
+from eventmill.trainers.document.config import DocumentConfig
+from eventmill.trainers.document.examples import Annotator, Example, TokenSpan, windows
+from eventmill.trainers.extractor import Extractor, by_token_budget
+from eventmill.trainers.inventory import TRIGGER, Inventory
+from eventmill.trainers.layers.crf import CRF, tag_spans
+from eventmill.trainers.layers.encoders import BiLSTM, Dropout, Transformer
+from eventmill.trainers.layers.ragged import Ragged
+from eventmill.trainers.tokens import SHAPES, Tokenizer
+
+_PREDICTION_TOKENS = {"cpu": 16_000}
+_GPU_PREDICTION_TOKENS = 200_000
+
+
+class DocumentExtractor(Extractor[Example]):
+    def __init__(
+        self,
+        config: DocumentConfig,
+        inventory: Inventory,
+        tokenizer: Tokenizer,
+        embedding: nn.Module,
+        make_head: Callable[[DocumentConfig, Inventory], Any],
+    ) -> None:
+        super().__init__()
+        self._config, self._inventory, self._tokenizer = config, inventory, tokenizer
+        self._annotator = Annotator(inventory, config)
+        self.embedding, self.shapes = embedding, nn.Embedding(SHAPES, config.width)
+        self.dropout = Dropout(config.dropout)
+        nn.init.normal_(self.shapes.weight, std=0.1)
+        self.encoder: nn.Module
+        if config.context == "lstm":
+            self.encoder = BiLSTM(config.width, config.width, config.layers, config.dropout)
+        else:
+            self.positions, self.norm = nn.Embedding(config.sentence_tokens, config.width), nn.LayerNorm(config.width)
+            nn.init.normal_(self.positions.weight, std=0.5)
+            self.encoder = Transformer(config.width, config.layers, config.dropout)
+        self.emissions, self.crf = nn.Linear(config.width, 2 * len(inventory.tags) + 1), CRF(len(inventory.tags))
+        self.head: Head = make_head(config, inventory)
+
+    def examples(self, document: Document) -> list[Example]:
+        return [
+            self._annotator.annotate(window, document)
+            for window in windows(document.text, self._tokenizer, self._config)
+        ]
+
+    def _encode(self, examples: Sequence[Example]) -> Encoded:
+        device = self.emissions.weight.device
+        tokens = Ragged(np.concatenate([example.sentence_lengths for example in examples]), device)
+        rows = self.embedding(tokens.tensor(np.concatenate([example.tokens.ids for example in examples])), tokens)
+        rows = rows + self.shapes.weight.index_select(
+            0, tokens.tensor(np.concatenate([e.tokens.shapes for e in examples]))
+        )
+        if self._config.context == "transformer":
+            rows = self.norm(rows + self.positions.weight.index_select(0, tokens.tensor(tokens.steps)))
+        sentences = Ragged([len(example.sentence_lengths) for example in examples], device)
+        return Encoded(examples, self.encoder(self.dropout(rows), tokens), tokens, sentences)
+
+    def _tag(self, encoded: Encoded, emissions: Tensor) -> list[list[TokenSpan]]:
+        emissions = emissions.detach().float().clone()
+        emissions[:, 0] -= self._config.recall_bias
+        tags = np.split(self.crf.decode(emissions, encoded.tokens), np.cumsum([len(e) for e in encoded.examples])[:-1])
+        return [list(map(TokenSpan._make, np.stack(tag_spans(of_example), 1).tolist())) for of_example in tags]
+
+    def forward(self, examples: Sequence[Example], progress: float) -> Tensor:
+        encoded = self._encode(examples)
+        emissions = self.emissions(self.dropout(encoded.states))
+        tags = encoded.tokens.tensor(np.concatenate([example.tags() for example in examples]))
+        loss = self._config.entity_weight * self.crf.loss(emissions, tags, encoded.tokens)
+        # Scheduled sampling: gold entities for the first tenth of training, then ever less often over the second.
+        teaching = float(torch.rand(())) < max(self._config.least_teaching, 2 - 10 * progress)
+        spans = [example.spans for example in examples] if teaching else self._tag(encoded, emissions)
+        if any(spans):
+            loss = loss + (1 - self._config.entity_weight) * self.head.loss(Batch(encoded, spans), teaching)
+        return loss / len(examples)
+
+    @torch.inference_mode()
+    def extract(self, texts: Sequence[str]) -> list[list[Event]]:
+        cut = [list(windows(text, self._tokenizer, self._config)) for text in texts]
+        budget = _PREDICTION_TOKENS.get(self.emissions.weight.device.type, _GPU_PREDICTION_TOKENS)
+        found = (
+            events
+            for batch in by_token_budget((w for each in cut for w in each), budget)
+            for events in self._events(batch)
+        )
+        merged = [[event for _ in of_text for event in next(found)] for of_text in cut]
+        if self._config.keep_duplicates:
+            return merged
+        return [_distinct(events, partial_too=len(of_text) > 1) for events, of_text in zip(merged, cut, strict=True)]
+
+    def _events(self, examples: Sequence[Example]) -> list[list[Event]]:
+        encoded = self._encode(examples)
+        spans = self._tag(encoded, self.emissions(encoded.states))
+        events: list[list[Event]] = [[] for _ in examples]
+        if any(spans):
+            batch = Batch(encoded, spans)
+            for record in self.head.decode(batch):
+                if record.fillers:
+                    events[record.example].append(self._event(batch, record))
+        return events
+
+    def _event(self, batch: Batch, record: Extracted) -> Event:
+        """Each role takes the mention nearest to the argument that is mentioned least."""
+        example = batch.examples[record.example]
+        filled = [
+            (slot, batch.mentions_of[entity].tolist())
+            for slot in sorted(record.fillers)
+            for entity in record.fillers[slot]
+        ]
+        centre = batch.spans[min((numbers for _, numbers in filled), key=len)[0]].start
+        arguments, trigger = [], None
+        for slot, numbers in filled:
+            spans = [batch.spans[number] for number in numbers]
+            chosen = example.characters(min(spans, key=lambda span: abs(span.start - centre)))
+            role, text = self._inventory.slots[slot].role, example.text[chosen.start : chosen.end]
+            if role == TRIGGER:
+                trigger = Trigger(chosen.start, chosen.end, text)
+            else:
+                mentions = tuple(Mention(span.start, span.end) for span in map(example.characters, spans))
+                arguments.append(Argument(chosen.start, chosen.end, role, text, mentions))
+        return Event(self._inventory.types[record.type], tuple(arguments), trigger, source="predicted")
+
+
+def _distinct(events: list[Event], partial_too: bool) -> list[Event]:
+    """Drop repeats. Where windows overlap, one may also hold just a part of a record that the next holds whole."""
+    cells = [frozenset([(event.type, event.trigger), *((a.role, a.text) for a in event.arguments)]) for event in events]
+    first = {each: event for each, event in reversed(list(zip(cells, events, strict=True)))}
+    holders: dict[object, list[frozenset[object]]] = {}
+    for each in first if partial_too else ():
+        for cell in each:
+            holders.setdefault(cell, []).append(each)
+    return [
+        first[each]
+        for each in dict.fromkeys(cells)
+        if not partial_too or not any(each < other for other in min((holders[cell] for cell in each), key=len))
+    ]

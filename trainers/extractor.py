@@ -1,0 +1,39 @@
+"""What the training loop asks of a model."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence, Sized
+from typing import Generic, TypeVar
+
+from torch import Tensor, nn
+
+from eventmill.schemas.documents import Document, Event
+
+AnyExample = TypeVar("AnyExample", bound=Sized)  # its length is its number of tokens
+
+
+class Extractor(nn.Module, ABC, Generic[AnyExample]):
+    @abstractmethod
+    def examples(self, document: Document) -> list[AnyExample]:
+        """What there is to learn from a labelled document."""
+
+    @abstractmethod
+    def forward(self, examples: Sequence[AnyExample], progress: float) -> Tensor:
+        """The mean loss. `progress` runs from 0 to 1 over the training."""
+
+    @abstractmethod
+    def extract(self, texts: Sequence[str]) -> list[list[Event]]:
+        """Each text's events. It takes text alone, so that no gold label can reach a prediction."""
+
+
+def by_token_budget(examples: Iterable[AnyExample], budget: int) -> Iterator[list[AnyExample]]:
+    """Batches of at most `budget` tokens, or of one example that is longer."""
+    batch: list[AnyExample] = []
+    size = 0
+    for example in examples:
+        if batch and size + len(example) > budget:
+            yield batch
+            batch, size = [], 0
+        batch.append(example)
+        size += len(example)
+    if batch:
+        yield batch

@@ -1,0 +1,115 @@
+"""Sequences of different lengths, stored end to end as rows of one matrix, so that no layer works on much padding."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from eventmill.trainers.tokens import Integers
+
+# What one more padded matrix costs, in rows of padding. A GPU prefers few large calls.
+_BUCKET_COST = {"cpu": 250}
+_GPU_BUCKET_COST = 20_000
+
+
+@dataclass(frozen=True, slots=True)
+class Bucket:
+    """Sequences of like length. Padding repeats a real row."""
+
+    rows: Tensor  # [sequences, steps]
+    reversed_rows: Tensor  # the same with each sequence backwards, padding still last
+    mask: Tensor  # true at real steps
+
+
+class Ragged:
+    def __init__(self, lengths: Sequence[int] | Integers, device: torch.device) -> None:
+        self.lengths = np.asarray(lengths, dtype=np.int64)
+        self.starts = np.cumsum(self.lengths) - self.lengths
+        self.total = int(self.lengths.sum())
+        self.device = device
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def tensor(self, array: np.typing.ArrayLike) -> Tensor:
+        return torch.as_tensor(np.asarray(array)).to(self.device, non_blocking=True)
+
+    @cached_property
+    def owners(self) -> Integers:
+        """Each row's sequence."""
+        return np.repeat(np.arange(len(self)), self.lengths)
+
+    @cached_property
+    def steps(self) -> Integers:
+        """Each row's place in its sequence."""
+        return np.arange(self.total) - self.starts[self.owners]
+
+    def _bucket(self, members: Integers) -> Bucket:
+        lengths, starts = self.lengths[members, None], self.starts[members, None]
+        steps = np.arange(max(1, int(lengths.max(initial=0))))
+        inside = np.minimum(steps, lengths - 1)
+        forward, backward = (np.maximum(0, starts + at) for at in (inside, lengths - 1 - inside))
+        return Bucket(self.tensor(forward), self.tensor(backward), self.tensor(steps < lengths))
+
+    @cached_property
+    def padded(self) -> Bucket:
+        """All the sequences in order, as one matrix."""
+        return self._bucket(np.arange(len(self)))
+
+    @cached_property
+    def _bucketing(self) -> tuple[list[Bucket], Tensor, Tensor]:
+        order = np.argsort(-self.lengths, kind="stable")[: np.count_nonzero(self.lengths)]
+        buckets, origins, offset = [], np.zeros(len(self), dtype=np.int64), 0
+        for members in _cut(order, self.lengths, _BUCKET_COST.get(self.device.type, _GPU_BUCKET_COST)):
+            buckets.append(self._bucket(members))
+            width = self.lengths[members[0]]
+            origins[members] = offset + width * np.arange(len(members))
+            offset += width * len(members)
+        origins = origins[self.owners]
+        return (
+            buckets,
+            self.tensor(origins + self.steps),
+            self.tensor(origins + self.lengths[self.owners] - 1 - self.steps),
+        )
+
+    def apply(self, layer: Callable[[Tensor, Tensor], Tensor], rows: Tensor, backwards: bool = False) -> Tensor:
+        """Run `layer(padded [sequences, steps, width], mask)` over each bucket, and return its outputs as rows."""
+        buckets, forward, backward = self._bucketing
+        indexes = [bucket.reversed_rows if backwards else bucket.rows for bucket in buckets]
+        gathered = rows.index_select(0, torch.cat([index.flatten() for index in indexes]))
+        pieces = gathered.split([index.numel() for index in indexes])
+        outputs = [
+            layer(piece.unflatten(0, bucket.mask.shape), bucket.mask).flatten(0, 1)
+            for piece, bucket in zip(pieces, buckets, strict=True)
+        ]
+        return torch.cat(outputs).index_select(0, backward if backwards else forward)
+
+    def pad(self, rows: Tensor) -> Tensor:
+        return take(rows, self.padded.rows)
+
+
+def _cut(order: Integers, lengths: Integers, cost: int) -> list[Integers]:
+    """Split sequences, longest first, wherever that saves more padding than a further bucket costs."""
+    savings = (lengths[order[0]] - lengths[order]) * np.arange(len(order), 0, -1)
+    at = int(savings.argmax())
+    return [order] if savings[at] <= cost else _cut(order[:at], lengths, cost) + _cut(order[at:], lengths, cost)
+
+
+def take(rows: Tensor, index: Tensor) -> Tensor:
+    """`rows[index]`, by the call whose gradient is quick and repeatable."""
+    return rows.index_select(0, index.flatten()).unflatten(0, index.shape)
+
+
+def segment_max(rows: Tensor, owners: Tensor, count: int) -> Tensor:
+    """The maximum over the rows of each owner; zero for an owner with none."""
+    index = owners[:, None].expand_as(rows)
+    return rows.new_zeros(count, rows.shape[1]).scatter_reduce(0, index, rows, "amax", include_self=False)
+
+
+def segment_logsumexp(rows: Tensor, owners: Tensor, count: int) -> Tensor:
+    peak = segment_max(rows.detach(), owners, count)
+    total = torch.zeros_like(peak).index_add(0, owners, (rows - peak.index_select(0, owners)).exp())
+    return peak + total.clamp_min(1e-30).log()

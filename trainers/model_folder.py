@@ -1,0 +1,108 @@
+"""A self-contained model folder: `config.json`, `vocabulary.json` and `model.safetensors`. Nothing in it is code."""
+
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any
+
+import msgspec
+import safetensors
+import safetensors.torch
+import torch
+from msgspec import Struct
+
+from eventmill.schemas import files
+from eventmill.schemas.documents import Language
+from eventmill.schemas.errors import EventmillError, check_choice
+from eventmill.schemas.folders import OutputFolder
+from eventmill.schemas.runs import read_seal, write_seal
+from eventmill.trainers.document.config import DocumentConfig
+from eventmill.trainers.document.model import DocumentExtractor
+from eventmill.trainers.extractor import Extractor
+from eventmill.trainers.inventory import Inventory
+from eventmill.trainers.layers.embedding import TokenEmbedding
+from eventmill.trainers.models import MODELS
+from eventmill.trainers.settings import LoopConfig
+from eventmill.trainers.tokens import VocabularyTokenizer
+
+FORMAT_VERSION = 1
+
+
+class History(Struct, frozen=True):
+    """How a training went."""
+
+    steps: int = 0
+    epochs: float = 0
+    seconds: float = 0
+    documents_per_second: float = 0
+    dev_f1: float | None = None
+    parameters: int = 0
+    device: str = ""
+
+
+class ModelCard(Struct, frozen=True, kw_only=True):
+    format_version: int = FORMAT_VERSION
+    eventmill_version: str = msgspec.field(default_factory=lambda: version("eventmill"))
+    model: str
+    language: Language
+    seed: int
+    config: DocumentConfig
+    loop: LoopConfig
+    inventory: Inventory
+    history: History = History()
+
+
+@dataclass(frozen=True, slots=True)
+class Model:
+    card: ModelCard
+    vocabulary: list[str]
+    extractor: Extractor[Any]
+
+
+def model_folder(path: str) -> OutputFolder:
+    return OutputFolder(files.absolute(path), "config.json", ("model.safetensors", "vocabulary.json", "encoder"))
+
+
+def build_model(card: ModelCard, vocabulary: list[str]) -> Model:
+    """With fresh weights."""
+    check_choice("model", card.model, MODELS)
+    config = card.config
+    tokenizer = VocabularyTokenizer(vocabulary, config.tokens)
+    embedding = TokenEmbedding(len(vocabulary), config.width, config.token_dropout)
+    return Model(
+        card, vocabulary, DocumentExtractor(config, card.inventory, tokenizer, embedding, MODELS[card.model].head)
+    )
+
+
+def save_model(model: Model, history: History, staged: str) -> None:
+    write_tensors(f"{staged}/model.safetensors", model.extractor.state_dict())
+    files.write_bytes(f"{staged}/vocabulary.json", msgspec.json.encode(model.vocabulary))
+    write_seal(f"{staged}/config.json", msgspec.structs.replace(model.card, history=history))
+
+
+def load_model(path: str) -> Model:
+    folder = model_folder(path)
+    card = read_seal(folder, "model", ModelCard, FORMAT_VERSION)
+    try:
+        model = build_model(
+            card, msgspec.json.decode(files.read_bytes(f"{folder.path}/vocabulary.json"), type=list[str])
+        )
+        model.extractor.load_state_dict(read_tensors(f"{folder.path}/model.safetensors"))
+    except (msgspec.DecodeError, RuntimeError) as error:
+        raise EventmillError(
+            f"{path}: the model's files do not fit together ({str(error)[:200]}). Copy it again."
+        ) from None
+    return model
+
+
+def write_tensors(path: str, tensors: dict[str, torch.Tensor]) -> None:
+    files.write_bytes(
+        path,
+        safetensors.torch.save({name: tensor.detach().cpu().clone().contiguous() for name, tensor in tensors.items()}),
+    )
+
+
+def read_tensors(path: str) -> dict[str, torch.Tensor]:
+    try:
+        return safetensors.torch.load(files.read_bytes(path))
+    except safetensors.SafetensorError as error:
+        raise EventmillError(f"{path} is not a whole safetensors file ({error}). Copy it again.") from None

@@ -1,0 +1,80 @@
+"""The record scorer of Doc2EDAG and its successors. The unit is a role slot, and records pair up greedily."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+
+from msgspec import Struct
+
+from eventmill.schemas.documents import Document, Event, Source, Split
+
+Cells = frozenset[tuple[str, str]]  # (role, text)
+
+
+class Score(Struct, frozen=True):
+    """Precision, recall and F1 are percentages."""
+
+    precision: float
+    recall: float
+    f1: float
+    right: int
+    predicted: int
+    gold: int
+
+
+class Report(Struct, frozen=True):
+    split: Split
+    gold_source: Source
+    documents: int
+    micro: Score
+    average_f1: float  # the mean over types
+    single: Score  # documents with at most one gold record
+    multi: Score
+    types: dict[str, Score]
+
+
+def count_slots(predicted: Sequence[Cells], gold: Sequence[Cells]) -> Counter[str]:
+    """Right, predicted and gold slots for the records of one type in one document."""
+    unused, right = list(gold), 0
+    for record in sorted(predicted, key=lambda cells: -len({role for role, _ in cells})):
+        if not unused:
+            break
+        # Two empty roles agree, so the best partner is the one that differs in the fewest roles.
+        partner = min(unused, key=lambda cells: len({role for role, _ in cells ^ record}))
+        unused.remove(partner)
+        right += len(record & partner)
+    return Counter(right=right, predicted=sum(map(len, predicted)), gold=sum(map(len, gold)))
+
+
+def _score(counts: Counter[str]) -> Score:
+    right, predicted, gold = counts["right"], counts["predicted"], counts["gold"]
+    rates = right / max(1, predicted), right / max(1, gold), 2 * right / max(1, predicted + gold)
+    precision, recall, f1 = (round(100 * rate, 2) for rate in rates)
+    return Score(precision, recall, f1, right, predicted, gold)
+
+
+def _records(events: Iterable[Event]) -> defaultdict[str, list[Cells]]:
+    records = defaultdict(list)
+    for event in events:
+        records[event.type].append(frozenset((a.role, "".join(a.text.split())) for a in event.arguments))
+    return records
+
+
+def score_documents(pairs: Iterable[tuple[Document, Sequence[Event]]], split: Split, gold_source: Source) -> Report:
+    """Score (gold document, predicted events) pairs."""
+    by_type: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    single: Counter[str] = Counter()
+    multi: Counter[str] = Counter()
+    documents = 0
+    for document, events in pairs:
+        documents += 1
+        # Nobody knows what is in a sentence that is not labelled, so a prediction there is neither right nor wrong.
+        unknown = [sentence for sentence in document.sentences if sentence.label in ("uncertain", "unused")]
+        judged = [e for e in events if not all(any(s.contains(a) for s in unknown) for a in e.arguments)]
+        gold, predicted = _records(document.events), _records(judged)
+        for name in {*gold, *predicted}:
+            counts = count_slots(predicted[name], gold[name])
+            by_type[name].update(counts)
+            (multi if len(document.events) > 1 else single).update(counts)
+    types = {name: _score(by_type[name]) for name in sorted(by_type)}
+    average = round(sum(score.f1 for score in types.values()) / max(1, len(types)), 2)
+    return Report(split, gold_source, documents, _score(single + multi), average, _score(single), _score(multi), types)

@@ -1,0 +1,70 @@
+"""Text to token ids, with offsets and a shape for each token."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain
+from typing import Literal, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+Integers = NDArray[np.int64]
+TokenUnit = Literal["words", "characters"]
+UNKNOWN = 0
+SHAPES = 24
+
+_PATTERNS = {"words": re.compile(r"\d+|[A-Za-zÀ-ÖØ-öø-ɏ]+|\S"), "characters": re.compile(r"\S")}
+_LONGEST_FIGURE = 13
+
+
+@dataclass(frozen=True, slots=True)
+class Tokens:
+    ids: Integers
+    shapes: Integers
+    starts: Integers
+    ends: Integers
+
+
+class Tokenizer(Protocol):
+    def encode(self, text: str) -> Tokens: ...
+
+
+def shape(token: str) -> int:
+    """A figure's length tells a year from a count of shares; a word's case tells a name."""
+    if token.isdecimal():
+        return min(len(token), _LONGEST_FIGURE)
+    if token.islower() or token.isupper() or token.istitle():
+        return _LONGEST_FIGURE + 1 + token[0].isupper() + (len(token) > 1 and token.isupper())
+    return 0 if token.isalpha() else _LONGEST_FIGURE + 4
+
+
+def _entry(token: str) -> str:
+    """Figures never recur, so they are known by their length alone."""
+    return "0" * min(len(token), _LONGEST_FIGURE) if len(token) > 1 and token.isdecimal() else token.lower()
+
+
+def build_vocabulary(texts: Iterable[str], unit: TokenUnit, known: Sequence[str] = ()) -> list[str]:
+    """The `known` entries, then all others that occur in two texts, commonest first."""
+    counts = Counter(entry for text in texts for entry in set(map(_entry, set(_PATTERNS[unit].findall(text)))))
+    common = sorted((entry for entry, count in counts.items() if count > 1), key=lambda entry: (-counts[entry], entry))
+    return list(dict.fromkeys([*(known or [""]), *common[:50_000]]))
+
+
+class VocabularyTokenizer:
+    """Chinese characters stand alone. With `words`, so does each run of digits or of Latin letters."""
+
+    def __init__(self, vocabulary: Sequence[str], unit: TokenUnit) -> None:
+        numbers = {entry: number for number, entry in enumerate(vocabulary)}
+        self._pattern = _PATTERNS[unit]
+        self._code = lru_cache(maxsize=1 << 17)(
+            lambda token: numbers.get(_entry(token), UNKNOWN) * SHAPES + shape(token)
+        )
+
+    def encode(self, text: str) -> Tokens:
+        found = list(self._pattern.finditer(text))
+        codes = np.fromiter(map(self._code, map(re.Match.group, found)), np.int64, len(found))
+        spans = np.fromiter(chain.from_iterable(map(re.Match.span, found)), np.int64, 2 * len(found))
+        return Tokens(codes // SHAPES, codes % SHAPES, spans[::2], spans[1::2])
