@@ -59,6 +59,7 @@ def _add_data_commands(add: Any) -> None:
     label.add_argument(
         "--parser", metavar="MODEL", help="spaCy model for the +dis strategies (default: LANG_core_web_sm)"
     )
+    label.add_argument("--verify", metavar="MODEL", help="an entailment model that judges the doubtful sentences")
     label.add_argument("--workers", type=int, metavar="N", help="local processes (default: one for each core)")
 
     imported = add("import", "turn an annotated corpus into a run")

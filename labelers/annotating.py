@@ -1,17 +1,20 @@
 """From verdicts to a labelled document: events, entities and what each sentence is good for."""
 
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
 from eventmill.labelers.candidates import Match, Reason, Scanned, Verdict, directness
+from eventmill.labelers.entities import entities_of, listed_with, relations_of
 from eventmill.labelers.matching import outermost
 from eventmill.labelers.plan import Plan
-from eventmill.labelers.segmenting import label_by_arguments
-from eventmill.schemas.documents import Argument, Document, Entity, Event, Mention, Sentence, Span, stable_hash
+from eventmill.labelers.segmenting import keep_whole, label_by_arguments
+from eventmill.schemas.documents import Argument, Document, Event, Mention, Sentence, Span, stable_hash
 
 NEAR_MISS = "some_names_only"
+DOUBTFUL = 0.2  # below this confidence, a candidate is a negative
 
 
 def drop_duplicates(verdicts: Iterable[Verdict]) -> None:
@@ -27,21 +30,26 @@ def drop_duplicates(verdicts: Iterable[Verdict]) -> None:
             seen.add(key)
 
 
-def annotate(plan: Plan, scanned: Scanned, verdicts: Sequence[Verdict]) -> Document:
+def annotate(plan: Plan, scanned: Scanned, verdicts: Sequence[Verdict], has_cue: Callable[[str], bool]) -> Document:
+    """`has_cue` says whether a sentence sounds like an event, though no record accounts for it."""
     accepted = sorted(
         (verdict for verdict in verdicts if not verdict.reason),
         key=lambda verdict: (min(mention.start for _, mention in verdict.chosen), verdict.candidate.record),
     )
-    events = tuple(_event(plan, scanned, verdict) for verdict in accepted)
+    events = [as_event(plan, scanned, verdict) for verdict in accepted]
+    by_sentence = plan.level == "sentence"
+    sentences = _sentences(scanned, verdicts, has_cue) if by_sentence else label_by_arguments(scanned.sentences, events)
     return replace(
         scanned.document,
-        events=events,
-        sentences=tuple(_sentences(plan, scanned, verdicts, events)),
-        entities=tuple(_entities(plan, events)),
+        events=tuple(event for event in events if not plan.schema.types[event.type].as_relation),
+        sentences=tuple(sentences),
+        entities=tuple(entities_of(plan.schema, scanned, events)),
+        relations=tuple(relations_of(plan.schema, events)),
+        uncertain=tuple(_uncertain_spans(scanned, verdicts, by_sentence)),
     )
 
 
-def _event(plan: Plan, scanned: Scanned, verdict: Verdict) -> Event:
+def as_event(plan: Plan, scanned: Scanned, verdict: Verdict) -> Event:
     text, order = scanned.document.text, list(plan.schema.types[verdict.candidate.type].roles)
     arguments = [
         Argument(
@@ -71,37 +79,52 @@ def _mentions(scanned: Scanned, match: Match, chosen: Mention) -> tuple[Mention,
     return tuple(outermost([chosen, *sure]))
 
 
-def _entities(plan: Plan, events: Sequence[Event]) -> list[Entity]:
-    """A value has one type in a document, that of the first role that it fills."""
-    owners: dict[Span, int] = {}
-    groups: defaultdict[int, set[Mention]] = defaultdict(set)
-    types: list[str] = []
-    for event in events:
-        for argument in event.arguments:
-            spans = {Span(mention.start, mention.end): mention for mention in argument.mentions}
-            number = next((owners[span] for span in spans if span in owners), len(types))
-            if number == len(types):
-                types.append(plan.schema.entity_type(event.type, argument.role))
-            groups[number].update(mention for span, mention in spans.items() if span not in owners)
-            owners = dict.fromkeys(spans, number) | owners
-    return [Entity(name, tuple(sorted(groups[number])), "generated") for number, name in enumerate(types)]
+def _is_doubtful(verdict: Verdict) -> bool:
+    return verdict.reason == Reason.LOW_CONFIDENCE and (verdict.confidence or 0) >= DOUBTFUL
 
 
-def _sentences(plan: Plan, scanned: Scanned, verdicts: Sequence[Verdict], events: Sequence[Event]) -> list[Sentence]:
-    if plan.level == "document":
-        return label_by_arguments(scanned.sentences, events)
-    reasons: dict[Span, str | None] = dict.fromkeys(scanned.near_misses, NEAR_MISS)
-    reasons |= {verdict.place: verdict.reason for verdict in verdicts if verdict.reason}
-    reasons |= {verdict.place: None for verdict in verdicts if not verdict.reason}
-    return [
-        Sentence(
-            span.start,
-            span.end,
-            "unused" if span not in reasons else "negative" if reasons[span] else "positive",
-            reasons.get(span),
-        )
-        for span in scanned.sentences
+def _sentences(scanned: Scanned, verdicts: Sequence[Verdict], has_cue: Callable[[str], bool]) -> Iterator[Sentence]:
+    """A miss is not a negative: tables are incomplete, so a sentence is negative only if nothing speaks for it."""
+    whole = keep_whole(scanned.sentences, [verdict.place for verdict in verdicts if not verdict.reason])
+    starts = [sentence.start for sentence in whole]
+    of_sentence: defaultdict[int, list[Verdict]] = defaultdict(list)
+    for verdict in verdicts:
+        for number in range(bisect_right(starts, verdict.place.start) - 1, bisect_left(starts, verdict.place.end)):
+            of_sentence[number].append(verdict)
+    near_misses = {sentence.start for sentence in scanned.near_misses}
+    for number, span in enumerate(whole):
+        mine = of_sentence.get(number, ())
+        if not mine and span.start not in near_misses:
+            yield Sentence(span.start, span.end, "unused")
+        elif any(not verdict.reason for verdict in mine):
+            yield Sentence(span.start, span.end, "positive")
+        elif any(map(_is_doubtful, mine)):
+            yield Sentence(span.start, span.end, "uncertain", Reason.LOW_CONFIDENCE.value)
+        elif has_cue(scanned.document.text[span.start : span.end]):
+            yield Sentence(span.start, span.end, "uncertain", "cue_without_record")
+        else:
+            yield Sentence(span.start, span.end, "negative", str(mine[0].reason) if mine else NEAR_MISS)
+
+
+def _uncertain_spans(scanned: Scanned, verdicts: Sequence[Verdict], with_siblings: bool) -> list[Span]:
+    """Arguments of doubtful records, and names listed beside an argument, which the table may simply lack."""
+    sure = [
+        (verdict.place, match, mention)
+        for verdict in verdicts
+        if not verdict.reason
+        for match, mention in verdict.chosen
     ]
+    spans = {
+        Span(mention.start, mention.end)
+        for verdict in verdicts
+        if _is_doubtful(verdict)
+        for _, mention in verdict.chosen
+    }
+    for place, match, mention in sure if with_siblings else ():
+        if match.kind == "name":
+            spans.update(listed_with(scanned.document.text, place, mention))
+    taken = {at for _, _, mention in sure for at in range(mention.start, mention.end)} if spans else set()
+    return sorted(span for span in spans if taken.isdisjoint(range(span.start, span.end)))
 
 
 def thin_negatives(documents: Sequence[Document], ratio: float) -> list[Document]:

@@ -1,6 +1,8 @@
 """What the scan hands to the later steps: documents with the records that may be in them."""
 
 from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterable
 from enum import StrEnum
 
 from msgspec import Struct
@@ -74,6 +76,11 @@ class Scanned(Struct, frozen=True, array_like=True):
     names: list[Span]  # mentions of any record's names
     dates: list[WrittenDate]
     amounts: list[Span]
+
+    def key_sentence(self, spans: Iterable[Span]) -> Span:
+        """The sentence that holds the most of the spans."""
+        numbers = Counter(max(0, bisect_left(self.sentences, span.start + 1, key=_start) - 1) for span in spans)
+        return self.sentences[min(numbers, key=lambda number: (-numbers[number], number))]
 
     def is_nested(self, span: Span) -> bool:
         """Whether a longer name of some record covers the span."""

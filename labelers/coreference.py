@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from eventmill.labelers.segmenting import HAN
 from eventmill.schemas.documents import Mention
@@ -11,7 +11,7 @@ _QUALIFIER = re.compile(r"\s*[(（][^()（）]*[)）]\s*$")
 _PRONOUNS = {
     "male": re.compile(r"\b(?:[Hh]e|[Hh]is|him)\b|(?<!其)他(?![们們人])"),
     "female": re.compile(r"\b(?:[Ss]he|[Hh]er)\b|她(?![们們])"),
-    "thing": re.compile(r"\b[Ii]ts?\b(?! (?:is|was) (?:\w+ ){1,2}(?:that|to)\b)"),
+    "thing": re.compile(r"\b[Ii]ts?\b(?! (?:is|was) (?:\w+ ){1,2}(?:that|to)\b)|\bThey\b"),
 }
 _DEFINITION = re.compile(
     r"\b(?:is|was|are|were) (?:an?|the) (.{3,120}?)(?= ?[,.;(] | (?:[a-z]+ed|of|in|by|for|from|that|which|with|about|on|at|written|starring)\b| ?\.?$)",
@@ -20,7 +20,12 @@ _DEFINITION = re.compile(
 _THE_NOUN = re.compile(r"\b[Tt]he ([A-Za-z]{3,})\b(?! of\b| [A-Z])")
 _ALWAYS_SUBJECT = {"company", "firm", "organization", "organisation"}
 _THE_COMPANY = re.compile(r"[本该該]公司|(?<![限任子分母市总總团團份资資等本该該])公司(?!法|章程)")
-_NAME_SUFFIXES = {"Jr", "Sr", "II", "III", "IV"}
+_NAME_SUFFIXES = {"III", "The"}
+_CAPITALISED = re.compile(r"\b[A-ZÀ-ÞĀ-Ž][\w'’-]{2,}")
+_NAME_BEFORE = re.compile(r"(?:\w|-|(?<=[\w,] )[A-Z][\w.]* )\Z")
+_LIFE_DATES = re.compile(r"\( ?(?:[^()]{0,120} )?(?:born|née)\b|\d{4} ?[-–] ?[\w ,]{3,20} \d{4} ?\)")
+_WORK = re.compile(r"\bis an? \d{4}\b")
+_HABITUAL = 3
 _DECLARATION = re.compile(
     r"\s{0,2}[(（][^()（）]{0,24}?(?:简称|簡稱|下称|下稱|以下称)为?[:：]?([^()（）]{1,60})[)）]"
     r"|\s{0,2}\(\s?(?:hereinafter\s|the\s|or\s)*([\"“][^()]{2,80}[\"”]|[A-Z]{2,8})\s?\)"
@@ -35,40 +40,60 @@ def subject_name(title: str | None) -> str:
 
 
 def subject_mentions(title: str, text: str) -> list[Mention]:
-    """Pronouns, a surname and descriptions such as "the company" that stand for a document's subject."""
+    """Pronouns, a part of the name, and descriptions such as "the company" that stand for a document's subject."""
+    name = subject_name(title)
     pronouns = {kind: list(pattern.finditer(text)) for kind, pattern in _PRONOUNS.items()}
-    words = [word for word in subject_name(title).partition(",")[0].split() if word.rstrip(".") not in _NAME_SUFFIXES]
     # What opens a sentence is most often the subject, so those pronouns count for more.
-    votes = {kind: sum(1 + 3 * found[0][0].isupper() for found in all_found) for kind, all_found in pronouns.items()}
-    nouns = _defining_nouns(title, text)
-    descriptions = [found for found in _THE_NOUN.finditer(text) if found[1].lower() in nouns]
-    person, weight = Counter({kind: votes[kind] for kind in ("male", "female")}).most_common(1)[0]
-    opening = text[:300]
-    is_work = bool(_QUALIFIER.search(title)) and not weight or bool(re.search(r"\bis an? \d{4}\b", opening))
-    is_born = bool(re.search(r"\bborn\b|\d{4} ?[-–] ?[\w ,]{0,20}\d{4} ?\) (?:,? ?was)", opening))
-    if is_born or (weight > votes["thing"] + 4 * len(descriptions) and not is_work):
-        mentions = [Mention(*found.span(), "pronoun") for found in pronouns[person]]
-        if len(words) > 1 and words[-1][:1].isupper() and len(words[-1]) > 2:
-            mentions += _surnames(words[-1], text)
-        return mentions
-    mentions = [Mention(*found.span(), "pronoun") for found in pronouns["thing"]]
-    mentions += [Mention(*found.span(), "description") for found in descriptions]
-    return mentions + [Mention(*found.span(), "description") for found in _THE_COMPANY.finditer(text)]
+    votes = {kind: sum(1 + 3 * each[0][0].isupper() for each in found) for kind, found in pronouns.items()}
+    descriptions = _descriptions(title, text)
+    person = max(("male", "female"), key=votes.__getitem__)
+    is_person = _LIFE_DATES.search(text, 0, 300) or (
+        votes[person] > votes["thing"] + 4 * len(descriptions) and not _WORK.search(text, 0, 300)
+    )
+    words = [word for word in _CAPITALISED.findall(name.partition(",")[0]) if word not in _NAME_SUFFIXES]
+    if is_person:
+        references = [Mention(*found.span(), "pronoun") for found in pronouns[person]]
+        if len(words) < 2:
+            return references
+        with_middle_names = re.finditer(
+            rf"{re.escape(words[0])}(?: [A-ZÀ-Þ][\w.]*){{1,3}} {re.escape(words[-1])}\b", text
+        )
+        return (
+            references
+            + [Mention(*found.span(), "fuzzy") for found in with_middle_names]
+            + _alone(words[-1], text, "surname")
+        )
+    references = [Mention(*found.span(), "pronoun") for found in pronouns["thing"]] + descriptions
+    # A part of a thing's name (Catania, for Calcio Catania) counts once the text keeps using it alone.
+    parts = (_alone(word, text, "short_name") for word in words if word != name and word.lower() not in text)
+    return references + [mention for mentions in parts if len(mentions) >= _HABITUAL for mention in mentions]
 
 
-def _defining_nouns(title: str, text: str) -> set[str]:
-    """What the opening calls the subject ("is a 1999 American thriller *film*"), and the words of its title."""
+def _descriptions(title: str, text: str) -> list[Mention]:
+    """ "The" with what the opening calls the subject ("is a 1999 thriller *film*"), or with a word of its title."""
+    uses = list(_THE_NOUN.finditer(text))
     definition = _DEFINITION.search(text, 0, 600)
-    heads = re.findall(r"([A-Za-z]+)(?= and\b|$)", definition[1]) if definition else []
-    return {word.lower() for word in [*heads, *re.findall("[A-Za-z]+", title)[-1:]]} | _ALWAYS_SUBJECT
+    nouns = set(re.findall(r"([A-Za-z]+)(?= and\b|$)", definition[1]) if definition else ())
+    nouns |= {*re.findall("[a-z]+", title.lower())[-1:], *_ALWAYS_SUBJECT}
+    # Also the noun that a long text keeps opening sentences with: "The club ...".
+    openers = Counter(use[1] for use in uses if use[0][0] == "T" and use[1].islower())
+    nouns |= {
+        noun
+        for rank, (noun, count) in enumerate(openers.most_common())
+        if count >= _HABITUAL and (not rank or noun in title.lower())
+    }
+    found = [use for use in uses if use[1].lower() in nouns] + list(_THE_COMPANY.finditer(text))
+    return [Mention(*use.span(), "description") for use in found]
 
 
-def _surnames(surname: str, text: str) -> Iterator[Mention]:
-    """A surname that stands alone: with another name before or after it, it is a relative's."""
-    for found in re.finditer(rf"{re.escape(surname)}\b(?! [A-Z])", text):
-        before = re.search(r"(?:\w|(?<=[\w,] )[A-Z][\w.]* |-)\Z", text[max(0, found.start() - 24) : found.start()])
-        if not before:
-            yield Mention(*found.span(), "surname")
+def _alone(word: str, text: str, matcher: str) -> list[Mention]:
+    """Where a word stands with no other name beside it: with one, a surname is a relative's."""
+    uses = re.finditer(rf"{re.escape(word)}s?\b(?![ -][A-Z])", text)
+    return [
+        Mention(use.start(), use.start() + len(word), matcher)
+        for use in uses
+        if not _NAME_BEFORE.search(text, max(0, use.start() - 24), use.start())
+    ]
 
 
 def short_names(mentions: Sequence[Mention], text: str) -> list[Mention]:

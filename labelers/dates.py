@@ -69,8 +69,8 @@ _HAN_DIGITS = str.maketrans(
     dict.fromkeys(_ZERO, "0") | {c: str(n) for n, c in enumerate("一二三四五六七八九", 1)} | {"元": "1"}
 )
 _NUMERIC = re.compile(
-    r"(?P<year>[12１２]\d{3})(?<!\d{5})(?:\ ?(?P<by>[-/.－／．])\ ?(?P<month>[01０１]?\d)\ ?(?P=by)\ ?(?P<day>[0-3０-３]?\d)"
-    r"|(?P<packed>[01]\d[0-3]\d)(?![\d股元]|[.,]\d))"
+    r"(?P<year>[12１２]\d{3})(?:\ ?(?P<by>[-/.－／．])\ ?(?P<month>[01０１]?\d)\ ?(?P=by)\ ?(?P<day>[0-3０-３]?\d)"
+    r"|(?<!\d{5})(?P<packed>[01]\d[0-3]\d)(?![\d股元]|[.,]\d))"
     r"|(?<![\d.])(?P<first>[0-3]?\d)(?P<mark>[-/.])(?P<second>[0-3]?\d)(?P=mark)(?P<last>[12]\d{3})(?!\d)"
 )
 _BARE_YEAR = re.compile(

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from itertools import chain
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -10,7 +11,7 @@ from msgspec.structs import replace
 from eventmill.labelers.dates import numeric_readings, parse_date
 from eventmill.labelers.numbers import parse_quantity, parse_unit
 from eventmill.schemas.errors import EventmillError
-from eventmill.schemas.event_schema import EventType, Kind, Role, Schema
+from eventmill.schemas.event_schema import PLACEHOLDER, EventType, Kind, Role, Schema
 from eventmill.schemas.records import RawRecord, Table
 
 _VOTERS = 500  # distinct values of a column, in each table, that vote on its kind
@@ -137,8 +138,17 @@ def _draft_type(name: str, profile: TypeProfile, given: EventType) -> EventType:
     columns = {role: profile.columns.get(role, ColumnProfile()) for role in profile.columns | given.roles}
     if len(given.roles) == len(columns):
         columns = {role: columns[role] for role in given.roles}
-    if strays := [role for role in given.key_roles if role not in columns]:
-        raise EventmillError(f"The key role {strays[0]!r} is not a role of {name}. Use one of: {', '.join(columns)}.")
+    named = [
+        *given.key_roles,
+        *chain.from_iterable(given.relations.values()),
+        *PLACEHOLDER.findall(given.template or ""),
+    ]
+    if strays := [role for role in named if role not in columns]:
+        raise EventmillError(
+            f"The schema names {strays[0]!r}, which is not a role of {name}. Use one of: {', '.join(columns)}."
+        )
+    if given.as_relation and len(columns) != 2:
+        raise EventmillError(f"{name} is marked as_relation, which needs two roles. It has: {', '.join(columns)}.")
     roles = {role: given.roles.get(role, Role()) for role in columns}
     roles = {role: replace(about, kind=about.kind or _kind(role, columns[role])) for role, about in roles.items()}
     for role, about in roles.items():

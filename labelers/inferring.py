@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from statistics import median
 
 from eventmill.labelers.drafting import Profiles
+from eventmill.labelers.evidence.verifying import with_templates
 from eventmill.labelers.importance import score_roles
 from eventmill.labelers.plan import Plan, Settings
 from eventmill.labelers.segmenting import language_of, split_sentences
@@ -17,6 +18,12 @@ def make_plan(settings: Settings, schema: Schema, profiles: Profiles, sample: Se
     level = settings.level or _level(settings, schema, profiles, sample)
     if level == "document" and "dis" in settings.strategy:
         raise EventmillError(f"Strategy {settings.strategy} measures distance in a sentence. Use --level sentence.")
+    if settings.verify:
+        if settings.strategy != "evidence" or level != "sentence":
+            raise EventmillError(
+                "--verify reads single sentences. Use it with --level sentence and the default strategy."
+            )
+        schema = with_templates(schema, language)
     return Plan(settings, language, level, schema, _required_roles(settings, schema, profiles))
 
 
@@ -26,12 +33,11 @@ def _level(settings: Settings, schema: Schema, profiles: Profiles, sample: Seque
         return "document" if settings.strategy == "doc2edag" else "sentence"
     if median(len(split_sentences(document.text)) for document in sample) <= 2:
         return "sentence"
-    spread = 0
-    for name, profile in profiles.items():
-        width = sum(column.filled for column in profile.columns.values()) / profile.records
-        has_amounts = any(role.kind == "number" for role in schema.types[name].roles.values())
-        spread += profile.records if width >= (3 if has_amounts else 5) else -profile.records
-    return "document" if spread > 0 else "sentence"
+    records = sum(profile.records for profile in profiles.values())
+    width = sum(column.filled for profile in profiles.values() for column in profile.columns.values()) / records
+    counted = (name for name in profiles if any(role.kind == "number" for role in schema.types[name].roles.values()))
+    has_amounts = sum(profiles[name].records for name in counted) > records / 3
+    return "document" if width >= (2.75 if has_amounts else 5) else "sentence"
 
 
 def _required_roles(settings: Settings, schema: Schema, profiles: Profiles) -> dict[str, tuple[str, ...]]:

@@ -13,7 +13,10 @@ from eventmill.labelers.folding import Folded, fold, fold_together
 from eventmill.labelers.index import NO_NAME, RecordIndex, Value
 from eventmill.labelers.names import fit_name
 from eventmill.labelers.numbers import NumberFinder, Quantity, WrittenNumber, find_numbers
-from eventmill.schemas.documents import Mention, Span
+from eventmill.labelers.plan import Matcher
+from eventmill.labelers.segmenting import blanked
+from eventmill.schemas.documents import Document, Mention, Span
+from eventmill.schemas.errors import EventmillError, users_code
 
 Hit = Sequence[int]  # name, spelling, start, end
 _STOP = re.compile("[.!?。！？\n]")
@@ -22,8 +25,8 @@ _STOP = re.compile("[.!?。！？\n]")
 class DocumentMatcher:
     """Parses dates and numbers only when a record asks for one, and finds each value once."""
 
-    def __init__(self, text: str, hits: Iterable[Hit], index: RecordIndex) -> None:
-        self.text, self._index = text, index
+    def __init__(self, document: Document, hits: Iterable[Hit], index: RecordIndex, own: Matcher | None = None) -> None:
+        self._document, self.text, self._index, self._own = document, document.text, index, own
         self.hits: defaultdict[int, list[Hit]] = defaultdict(list)
         for hit in hits:
             self.hits[hit[0]].append(hit)
@@ -35,10 +38,12 @@ class DocumentMatcher:
 
     @cached_property
     def numbers(self) -> list[WrittenNumber]:
-        """The day in a date is no number, but a bare 2004 or 20041104 may be either."""
+        """Dates are blanked first: their days are no numbers, and in flattened tables a figure may run into one.
+
+        A bare 2004 or 20041104 may be either, and stays.
+        """
         dates = (date for date in self.dates if not self.text[date.start : date.end].isdecimal())
-        taken = {at for date in dates for at in range(date.start, date.end)}
-        return [number for number in find_numbers(self.text) if number.start not in taken]
+        return find_numbers(blanked(self.text, Span(0, len(self.text)), dates))
 
     @cached_property
     def _number_finder(self) -> NumberFinder:
@@ -60,7 +65,18 @@ class DocumentMatcher:
         key = value.parsed or (value.name, value.text)
         if (mentions := self._found.get(key)) is None:
             mentions = self._found[key] = tuple(self._find(value))
-        return mentions
+        return self._with_own(self._own, value, mentions) if self._own else mentions
+
+    def _with_own(self, own: Matcher, value: Value, mentions: tuple[Mention, ...]) -> tuple[Mention, ...]:
+        with users_code("matcher", self._document.id):
+            added = [
+                Mention(int(start), int(end), "custom") for start, end in own(value.role, value.text, self._document)
+            ]
+        if outside := [span for span in added if not 0 <= span.start < span.end <= len(self.text)]:
+            raise EventmillError(
+                f"Your matcher gave {outside[0].start}:{outside[0].end}, which is not a span of document {self._document.id!r}."
+            )
+        return tuple(outermost([*mentions, *added]))
 
     def _find(self, value: Value) -> Sequence[Mention]:
         if isinstance(value.parsed, Quantity):

@@ -6,13 +6,13 @@ from collections.abc import Callable, Sequence
 from eventmill.labelers.candidates import Chosen, Found, Match
 from eventmill.schemas.documents import Mention, Span
 
-Cost = Callable[[Match, Mention], float]
+Cost = Callable[[Match, Mention, Span], float]
 _CENTRES = 8
 _NEIGHBOURS = 4
 _SHARED_SPAN = 1e6  # any other occurrence is better than one that another role has taken
 
 
-def choose(found: Found, cost: Cost = lambda match, mention: 0, centres: Sequence[Span] = ()) -> Chosen:
+def choose(found: Found, cost: Cost = lambda match, mention, centre: 0, centres: Sequence[Span] = ()) -> Chosen:
     """Try each centre (by default the occurrences of the rarest value), and take the nearest of each value to it.
 
     `cost` adds to a mention's distance, in characters.
@@ -30,7 +30,12 @@ def choose(found: Found, cost: Cost = lambda match, mention: 0, centres: Sequenc
             at = bisect_left(mentions, centre.start, key=lambda mention: mention.start)
             taken = [mention for other, mention in picked.items() if found[other][0].kind == match.kind]
             price, picked[number] = min(
-                (mention.gap(centre) + cost(match, mention) + _SHARED_SPAN * any(map(mention.overlaps, taken)), mention)
+                (
+                    (mention.gap(centre) + min(map(mention.gap, [centre, *picked.values()]))) / 2
+                    + cost(match, mention, centre)
+                    + _SHARED_SPAN * any(map(mention.overlaps, taken)),
+                    mention,
+                )
                 for mention in mentions[max(0, at - _NEIGHBOURS) : at + _NEIGHBOURS]
             )
             total += price

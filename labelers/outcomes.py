@@ -31,9 +31,14 @@ class Outcomes:
         self._best: dict[int, tuple[tuple[int, int, float], str, list[str]]] = {}
 
     def note(
-        self, candidate: Candidate, document_id: str, found: list[Match], reason: Reason | None, confidence: float = -1
+        self,
+        candidate: Candidate,
+        document_id: str,
+        found: list[Match],
+        reason: Reason | None,
+        confidence: float | None = None,
     ) -> None:
-        rank = _STAGES[reason or _LABELLED], len(found), confidence
+        rank = _STAGES[reason or _LABELLED], len(found), -1 if confidence is None else confidence
         best = self._best.get(candidate.record)
         if best is None or rank > best[0]:
             missing = [f"{match.role}={match.value}" for match in candidate.matches if match not in found]

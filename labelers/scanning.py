@@ -16,11 +16,12 @@ from eventmill.labelers.index import NO_NAME, Hits, Record, RecordIndex, Value
 from eventmill.labelers.matching import DocumentMatcher, outermost
 from eventmill.labelers.outcomes import Outcomes
 from eventmill.labelers.paper_rules import shortfall
-from eventmill.labelers.plan import Plan
+from eventmill.labelers.plan import Matcher, Plan
 from eventmill.labelers.segmenting import keep_whole, split_sentences
 from eventmill.schemas.documents import Document, Mention, Span, split_of, stable_hash
 
 _BATCH_CHARACTERS = 1 << 19  # small enough for the folding arrays to stay near the cache
+_NEIGHBOURS = (-1, 1, -2, 2)
 _NEAR_MISS_SUPPLY = 2  # near misses kept for each candidate sentence, before the negative ratio thins them
 
 
@@ -37,14 +38,24 @@ def batches(documents: Iterable[Document]) -> Iterator[list[Document]]:
         yield batch
 
 
+def _near_miss_supply(plan: Plan) -> float:
+    return max(_NEAR_MISS_SUPPLY, plan.settings.negative_ratio)
+
+
+def scan_settings(plan: Plan) -> tuple[object, ...]:
+    """The parts of a plan that a scan depends on. With these unchanged, an earlier scan still holds."""
+    types = {name: (about.roles, about.min_roles) for name, about in plan.schema.types.items()}
+    return plan.settings.strategy, plan.level, plan.key_roles, types, _near_miss_supply(plan)
+
+
 class Scanner:
     """Scans batches of documents, and keeps count of the names seen and of how near each record came."""
 
-    def __init__(self, plan: Plan, index: RecordIndex) -> None:
-        self._plan, self._index = plan, index
+    def __init__(self, plan: Plan, index: RecordIndex, own_matcher: Matcher | None = None) -> None:
+        self._plan, self._index, self._own_matcher = plan, index, own_matcher
         self.outcomes = Outcomes()
         self.seen = np.zeros(index.name_count, dtype=bool)
-        self.train_frequency = np.zeros(index.name_count, dtype=np.int64)  # train documents that hold each name
+        self.train_frequency = np.zeros(index.name_count, dtype=np.int32)  # train documents that hold each name
         self.train_documents = 0
 
     def scan(self, documents: Sequence[Document]) -> list[Scanned]:
@@ -65,7 +76,9 @@ class Scanner:
         rows = np.stack([hits.names, hits.spellings, hits.starts, hits.ends], axis=1)
 
         def reader(number: int) -> _DocumentScan:
-            matcher = DocumentMatcher(documents[number].text, rows[bounds[number] : bounds[number + 1]].tolist(), index)
+            matcher = DocumentMatcher(
+                documents[number], rows[bounds[number] : bounds[number + 1]].tolist(), index, self._own_matcher
+            )
             return _DocumentScan(self._plan, documents[number], matcher, int(subjects[number]), self.outcomes)
 
         kept: dict[int, Scanned] = {}
@@ -98,7 +111,7 @@ class Scanner:
         self, documents: Sequence[Document], hits: Hits, kept: dict[int, Scanned]
     ) -> Iterator[int]:
         """Documents with a name and no candidate. In a large corpus that is most of them, so a sample is enough."""
-        ratio = max(_NEAR_MISS_SUPPLY, self._plan.settings.negative_ratio)
+        ratio = _near_miss_supply(self._plan)
         wanted = ratio * max(16, sum(len(candidate.places) for each in kept.values() for candidate in each.candidates))
         wanted -= sum(len(each.near_misses) for each in kept.values())
         if wanted <= 0:
@@ -115,7 +128,7 @@ class _DocumentScan:
         self._plan, self._document, self._matcher = plan, document, matcher
         self._subject, self._outcomes = subject, outcomes
         self._by_evidence = plan.settings.strategy == "evidence"
-        self._widened: dict[tuple[int, bool], tuple[Mention, ...]] = {}
+        self._widened: dict[tuple[Value, bool], tuple[Mention, ...]] = {}
 
     @cached_property
     def _sentences(self) -> list[Span]:
@@ -158,7 +171,7 @@ class _DocumentScan:
         )
         candidate = Candidate(record.number, record.type, record.id, record.tied, matches)
         places, nearest, reason = [], [], Reason.VALUES_MISSING
-        for place, present in self._places(matches).items():
+        for place, present in self._places(candidate).items():
             if not (lack := self._shortfall(candidate, present)):
                 places.append(place)
             elif len(present) > len(nearest):
@@ -171,7 +184,7 @@ class _DocumentScan:
     def _widen(self, value: Value, mentions: tuple[Mention, ...], anchored: bool) -> tuple[Mention, ...]:
         if value.name == NO_NAME:
             return mentions
-        if (widened := self._widened.get((value.name, anchored))) is None:
+        if (widened := self._widened.get((value, anchored))) is None:
             text = self._document.text
             if anchored and not mentions:
                 mentions = self._matcher.find_similar(value)
@@ -179,18 +192,34 @@ class _DocumentScan:
             if value.name == self._subject and self._document.title:
                 references += coreference.subject_mentions(self._document.title, text)
             widened = tuple(outermost([*mentions, *references])) if references else mentions
-            self._widened[value.name, anchored] = widened
+            self._widened[value, anchored] = widened
         return widened
 
-    def _places(self, matches: Sequence[Match]) -> dict[Span, list[Match]]:
+    def _places(self, candidate: Candidate) -> dict[Span, list[Match]]:
         """The values that are present, in the document or in each sentence that has any."""
+        matches = candidate.matches
         if self._plan.level == "document":
             return {Span(0, len(self._document.text)): [match for match in matches if match.mentions]}
         places: defaultdict[Span, list[Match]] = defaultdict(list)
         for match in matches:
             for sentence in {self._sentence_of(mention): None for mention in match.mentions}:
                 places[sentence].append(match)
+        subject = next((match for match in matches if match.name == self._subject != NO_NAME), None)
+        for sentence, present in list(places.items()) if subject else ():
+            kinds = {match.kind for match in present}
+            is_telling = "name" in kinds and (candidate.tied or len(kinds) > 1)
+            if is_telling and subject not in present and (wider := self._with_subject(sentence, subject)):
+                places[wider] = [*places.pop(sentence), subject]
         return places
+
+    def _with_subject(self, sentence: Span, subject: Match) -> Span | None:
+        """In "The club was relegated. In 2011, Ann Lee became manager." the subject is understood from next door."""
+        at = bisect_right(self._sentence_starts, sentence.start) - 1
+        for other in (self._sentences[at + step] for step in _NEIGHBOURS if 0 <= at + step < len(self._sentences)):
+            both = Span(min(other.start, sentence.start), max(other.end, sentence.end))
+            if subject.within(other) and "\n" not in self._document.text[both.start : both.end]:
+                return both
+        return None
 
     def _shortfall(self, candidate: Candidate, present: list[Match]) -> Reason | None:
         if not self._by_evidence:

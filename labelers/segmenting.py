@@ -82,3 +82,14 @@ def label_by_arguments(sentences: Sequence[Span], events: Iterable[Event]) -> li
     starts = [sentence.start for sentence in whole]
     positive = {bisect_right(starts, span.start) - 1 for span in spans}
     return [Sentence(s.start, s.end, "positive" if n in positive else "negative") for n, s in enumerate(whole)]
+
+
+def blanked(text: str, place: Span, spans: Iterable[Span]) -> str:
+    """The text of a place with the spans blanked out, so that no search finds anything in them."""
+    pieces, at = [], place.start
+    for span in sorted(spans, key=lambda span: span.start):
+        start, end = max(at, span.start), min(span.end, place.end)
+        if start < end:
+            pieces += text[at:start], "\0" * (end - start)
+            at = end
+    return "".join([*pieces, text[at : place.end]])

@@ -1,17 +1,21 @@
 """What a worker does with one task of each job, and how the results merge."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from functools import lru_cache
 
+import msgspec
 import numpy as np
 import pyarrow as pa
 from msgspec import Struct
 
-from eventmill.labelers.applying import label_batch
+from eventmill.labelers.applying import Labeller
 from eventmill.labelers.candidates import Scanned
 from eventmill.labelers.drafting import Profiles, profile_table
+from eventmill.labelers.evidence.fitting import Fit
+from eventmill.labelers.evidence.observing import Observations, Observer, merge_observations
 from eventmill.labelers.index import RecordIndex
-from eventmill.labelers.outcomes import Outcomes
+from eventmill.labelers.plan import Filter, Matcher, Plan
 from eventmill.labelers.scanning import Scanner, batches
 from eventmill.labelers.tally import Tally
 from eventmill.pipelines.workspace import Workspace
@@ -19,6 +23,8 @@ from eventmill.schemas import tables
 from eventmill.schemas.corpus import Part, read_part
 from eventmill.schemas.records import records_to_arrow
 from eventmill.schemas.shards import ShardWriter
+
+_ALIAS_COLUMNS = pa.schema([("name", pa.string()), ("alias", pa.string())])
 
 
 class TablesRead(Struct):
@@ -28,13 +34,17 @@ class TablesRead(Struct):
     notes: list[str] = []
 
 
-def read_source(work: Workspace, task: tuple[int, tuple[str, ...]]) -> TablesRead:
-    number, paths = task
-    table = tables.read_source(paths)
-    work.write_table("records", number, records_to_arrow(table.records))
-    if table.aliases:
-        work.write_table("aliases", number, pa.table(list(zip(*table.aliases, strict=True)), names=["name", "alias"]))
-    return TablesRead({number: profile_table(table)}, table.notes)
+def read_source(task: tuple[int, tuple[str, ...], Workspace]) -> TablesRead:
+    number, paths, work = task
+    if not work.has("result"):
+        table = tables.read_source(paths)
+        work.write_table("records", records_to_arrow(table.records))
+        work.write_table(
+            "aliases", pa.table([[pair[n] for pair in table.aliases] for n in (0, 1)], schema=_ALIAS_COLUMNS)
+        )
+        work.save("result", (profile_table(table), table.notes))
+    profiles, notes = work.load("result", tuple[Profiles, list[str]])
+    return TablesRead({number: profiles}, notes)
 
 
 def merge_tables_read(parts: Iterable[TablesRead]) -> TablesRead:
@@ -45,46 +55,80 @@ def merge_tables_read(parts: Iterable[TablesRead]) -> TablesRead:
     return total
 
 
+@dataclass(frozen=True, slots=True)
+class Shared:
+    """What all tasks of a run share. `work` holds the plan and the fit, and is new for every run."""
+
+    work: Workspace
+    sources: tuple[Workspace, ...]
+    staged: str
+    matcher: Matcher | None = None
+    keep: Filter | None = None
+
+    def records(self) -> pa.Table:
+        return pa.concat_tables(source.read_table("records") for source in self.sources)
+
+
 @lru_cache(maxsize=1)
-def load_index(work: Workspace) -> RecordIndex:
+def load_index(work: Workspace, sources: tuple[Workspace, ...], has_matcher: bool) -> RecordIndex:
     """Built once in each process."""
-    plan = work.plan()
-    aliases = [(row["name"], row["alias"]) for table in work.tables("aliases") for row in table.to_pylist()]
+    plan = work.load("plan", Plan)
+    aliases = [(row["name"], row["alias"]) for source in sources for row in source.read_table("aliases").to_pylist()]
     aliases += tables.read_aliases(plan.schema.aliases) if plan.schema.aliases else []
     anchors = None if plan.settings.strategy == "evidence" else plan.key_roles
-    return RecordIndex(pa.concat_tables(work.tables("records")), aliases, plan.schema, anchors)
+    if has_matcher:  # it may find any of the other values, so one name is enough to ask it
+        anchors = {name: tuple(event_type.roles) for name, event_type in plan.schema.types.items()}
+    return RecordIndex(Shared(work, sources, "").records(), aliases, plan.schema, anchors)
 
 
 class CorpusRead(Struct):
     documents: int = 0
-    records_seen: bytes = b""  # for each record, how many of its names stand in any one part
+    names_found: bytes = b""  # for each record, the most of its names that stand in one part
+    observations: Observations = msgspec.field(default_factory=Observations)
 
 
-def scan_part(work: Workspace, part: Part) -> CorpusRead:
-    index = load_index(work)
-    scanner, ids = Scanner(work.plan(), index), []
+def scan_part(shared: Shared, task: tuple[Part, Workspace]) -> CorpusRead:
+    part, work = task
+    if work.has("result"):
+        return work.load("result", CorpusRead)
+    plan, index = shared.work.load("plan", Plan), load_index(shared.work, shared.sources, shared.matcher is not None)
+    scanner, observer = Scanner(plan, index, shared.matcher), Observer(plan.level, len(index))
+    ids: list[str] = []
 
     def scanned() -> Iterator[list[Scanned]]:
         for batch in batches(read_part(part)):
             ids.extend(document.id for document in batch)
-            yield scanner.scan(batch)
+            found = scanner.scan(batch)
+            if plan.settings.strategy == "evidence":
+                observer.observe(found)
+            yield found
 
-    work.write_candidates(part.number, scanned())
-    work.write_table("ids", part.number, pa.table({"id": pa.array(ids, pa.string())}))
-    work.write_table("scan-outcomes", part.number, scanner.outcomes.to_arrow())
-    return CorpusRead(len(ids), index.names_found(scanner.seen).clip(0, 255).astype(np.uint8).tobytes())
+    work.write_candidates(scanned())
+    work.write_table("ids", pa.table({"id": pa.array(ids, pa.string())}))
+    work.write_table("outcomes", scanner.outcomes.to_arrow())
+    names_found = index.names_found(scanner.seen).clip(0, 255).astype(np.uint8).tobytes()
+    result = CorpusRead(len(ids), names_found, observer.result(scanner.train_documents, scanner.train_frequency))
+    work.save("result", result)
+    return result
 
 
 def merge_corpus_read(parts: Iterable[CorpusRead]) -> CorpusRead:
-    listed = [part for part in parts if part.records_seen]
-    seen = [np.frombuffer(part.records_seen, np.uint8) for part in listed]
-    return CorpusRead(sum(part.documents for part in listed), np.max(seen, axis=0).tobytes() if seen else b"")
+    listed = [part for part in parts if part.names_found]
+    if len(listed) < 2:
+        return listed[0] if listed else CorpusRead()
+    return CorpusRead(
+        sum(part.documents for part in listed),
+        np.max([np.frombuffer(part.names_found, np.uint8) for part in listed], axis=0).tobytes(),
+        merge_observations(part.observations for part in listed),
+    )
 
 
-def label_part(work: Workspace, staged: str, number: int) -> Tally:
-    plan, outcomes, tally = work.plan(), Outcomes(), Tally()
-    with ShardWriter(staged, number) as writer:
-        for batch in work.candidates(number):
-            writer.write(tally.count(label_batch(plan, batch, outcomes)))
-    work.write_table("outcomes", number, outcomes.to_arrow())
+def label_part(shared: Shared, task: tuple[Part, Workspace]) -> Tally:
+    part, work = task
+    fit = shared.work.load("fit", Fit) if shared.work.has("fit") else None
+    labeller, tally = Labeller(shared.work.load("plan", Plan), fit, shared.keep), Tally()
+    with ShardWriter(shared.staged, part.number) as writer:
+        for batch in work.read_candidates():
+            writer.write(tally.count(labeller.label(batch)))
+    shared.work.write_table(f"outcomes-{part.number}", labeller.outcomes.to_arrow())
     return tally

@@ -1,7 +1,9 @@
 """The one error that users see: a place, a value and a fix, with no traceback."""
 
 import importlib
-from collections.abc import Iterable
+import traceback
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from types import ModuleType
 
 
@@ -22,3 +24,15 @@ def require(module: str, extra: str) -> ModuleType:
 def check_choice(what: str, value: str, choices: Iterable[str]) -> None:
     if value not in (names := list(choices)):
         raise EventmillError(f"Unknown {what} {value!r}. Use one of: {', '.join(names)}.")
+
+
+@contextmanager
+def users_code(what: str, document_id: str) -> Iterator[None]:
+    """Report a fault in the user's own function, with the line that raised it."""
+    try:
+        yield
+    except Exception as error:
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        raise EventmillError(
+            f"Your {what} failed on document {document_id!r}, at {frame.filename}:{frame.lineno}: {error!r}"
+        ) from None

@@ -1,6 +1,7 @@
 """The event schema: types, their roles and what kind of value each role holds. It is saved and edited as YAML."""
 
 import os
+import re
 from importlib.resources import files as package_files
 from typing import Annotated, Any, Literal
 
@@ -12,6 +13,7 @@ from eventmill.schemas import files
 from eventmill.schemas.errors import EventmillError
 
 Kind = Literal["name", "date", "number"]
+PLACEHOLDER = re.compile(r"\{([^{}]*)\}")  # a role in a template
 READY_SCHEMAS = ("chfinann",)
 
 
@@ -31,6 +33,10 @@ class EventType(_Strict, frozen=True):
     roles: dict[str, Role] = {}
     key_roles: tuple[str, ...] = ()  # replaces the ones that importance would choose
     min_roles: Annotated[int, Meta(ge=0)] = 0
+    cues: tuple[str, ...] = ()  # words that signal the type, beside those that are learned
+    template: str | None = None  # the sentence that `--verify` tests, such as "{buyer} bought {target}."
+    as_relation: bool = False  # a table of two columns that gives relations, not events
+    relations: dict[str, tuple[str, str]] = {}  # a relation's name, and the roles at its two ends
 
 
 class Schema(_Strict, frozen=True):
@@ -38,8 +44,14 @@ class Schema(_Strict, frozen=True):
     aliases: str | None = None  # path of a table: a name, then its other names, on each row
 
     def entity_type(self, event_type: str, role: str) -> str:
-        """Without one in the schema, a value is typed by the role that it fills."""
-        return self.types[event_type].roles[role].entity_type or role
+        about = self.types[event_type].roles[role]
+        return about.entity_type or self.entity_type_of_kind(about.kind or "name")
+
+    def entity_type_of_kind(self, kind: Kind) -> str:
+        """Dates and numbers share the type that the schema gives to all of their kind, if it gives just one."""
+        roles = (role for event_type in self.types.values() for role in event_type.roles.values())
+        given = {role.entity_type for role in roles if role.kind == kind and role.entity_type}
+        return given.pop() if len(given) == 1 and kind != "name" else kind
 
 
 def load_schema(path: str) -> Schema:

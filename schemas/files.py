@@ -89,10 +89,21 @@ def find_files(paths: Iterable[str], formats: Collection[str]) -> tuple[list[Inp
         for name, about in listing.items():
             url = name if is_local(path) else filesystem.unstrip_protocol(name)
             if format_of(name) in formats:
-                found[url] = InputFile(url, about["size"], str(about.get("mtime") or about.get("updated")))
+                found[url] = _input_file(url, about)
             else:
                 skipped.append(url)
     return [found[url] for url in sorted(found)], sorted(skipped)
+
+
+def _input_file(path: str, about: dict[str, Any]) -> InputFile:
+    return InputFile(path, about["size"], str(about.get("mtime") or about.get("updated")))
+
+
+def describe(path: str) -> InputFile:
+    filesystem, inner = locate(path)
+    if not filesystem.isfile(inner):
+        raise EventmillError(f"{path}: no such file. Check the path.")
+    return _input_file(absolute(path), filesystem.info(inner))
 
 
 def describe_skipped(paths: Collection[str]) -> list[str]:

@@ -36,6 +36,15 @@ class PseudoTriggers(Struct, frozen=True):
     importance: float
 
 
+class Cue(Struct, frozen=True):
+    """A word that signals an event type. In English it stands for all words with its stem."""
+
+    word: str
+    weight: float  # from 0 to 1
+    share: float  # of the type's train sentences that hold it
+    lift: float  # the log of how much more often than elsewhere
+
+
 class Counts(Struct):
     documents_read: int = 0
     documents: dict[Split, int] = {}
@@ -58,6 +67,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
     counts: Counts
     importance: dict[str, list[RoleImportance]]  # best role first
     pseudo_triggers: dict[str, list[PseudoTriggers]]  # groups of one role first
+    cues: dict[str, list[Cue]] = {}  # the lexicon of cues and induced triggers, best trigger first
     notes: list[str] = []
     shards: list[str] = []
 

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import torch
@@ -58,6 +59,9 @@ class Trainer:
     def run(self) -> History:
         """Leaves the extractor with the weights that scored best on dev."""
         state, batches = self._state, iter(self._course.stream)
+        batches = chain(
+            [next(batches)], batches
+        )  # the first one waits for the shuffle to fill, which is no step's time
         began = saved = time.monotonic()
         resumed_at = state.progress
         while state.progress < 1:

@@ -7,7 +7,7 @@ from importlib.resources import files as package_files
 import msgspec
 
 from eventmill.commands.paths import Path, Paths, as_list
-from eventmill.labelers.plan import STRATEGIES, Settings, StrategyName
+from eventmill.labelers.plan import STRATEGIES, Filter, Matcher, Settings, StrategyName
 from eventmill.schemas import files
 from eventmill.schemas.annotated import EXPORTERS
 from eventmill.schemas.documents import Language, Level
@@ -36,13 +36,16 @@ def label(
     min_confidence: float = _DEFAULTS.min_confidence,
     negative_ratio: float = _DEFAULTS.negative_ratio,
     parser: str | None = None,
+    verify: str | None = None,
+    matcher: Matcher | None = None,
+    filter: Filter | None = None,
     workers: int | None = None,
     beam_options: Sequence[str] = (),
     progress: Progress = QUIET,
 ) -> Run | None:
     """Align the records of `tables` to `documents`, and write a run to `out`. A Dataflow dry run returns None."""
     check_choice("strategy", strategy, STRATEGIES)
-    choices = {"language": language, "level": level, "strategy": strategy, "parser": parser}
+    choices = {"language": language, "level": level, "strategy": strategy, "parser": parser, "verify": verify}
     try:
         settings = msgspec.convert(
             choices | {"min_confidence": min_confidence, "negative_ratio": negative_ratio}, Settings
@@ -56,11 +59,12 @@ def label(
     from eventmill.pipelines import labelling
     from eventmill.pipelines.runners import Runner
 
+    request = labelling.Request(as_list(tables), as_list(documents), os.fspath(out), given, settings, matcher, filter)
     with Runner(beam_options, workers, progress) as runner:
         if runner.is_dry_run:
-            progress.say(f"Dry run: built the graphs of {', '.join(labelling.build_graphs(os.fspath(out), runner))}.")
+            progress.say(f"Dry run: built the graphs of {', '.join(labelling.build_graphs(request, runner))}.")
             return None
-        labelling.run_labelling(as_list(tables), as_list(documents), os.fspath(out), given, settings, runner, progress)
+        labelling.Labelling(request, runner, progress).run()
     return open_run(out)
 
 

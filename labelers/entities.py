@@ -1,0 +1,72 @@
+"""Entities and relations: what a joint extractor learns beside the events."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import product
+
+from eventmill.labelers.candidates import Scanned
+from eventmill.schemas.documents import Entity, Event, Mention, Relation, Span
+from eventmill.schemas.event_schema import Kind, Schema
+
+_NAME = r"[A-ZÀ-Þ][\w.'’-]*(?: [A-ZÀ-Þ][\w.'’-]*){0,4}"
+_SEPARATOR = r" ?, (?:and )?| and "
+_NEXT_ITEM = re.compile(rf"(?:{_SEPARATOR})({_NAME})")
+_PREVIOUS_ITEM = re.compile(rf"(?<![\w.'’-])({_NAME})(?:{_SEPARATOR})\Z")
+
+
+def entities_of(schema: Schema, scanned: Scanned, events: Sequence[Event]) -> list[Entity]:
+    """Each argument's value, typed by its first role; then, as distractors, the other dates and amounts."""
+    owners: dict[tuple[int, int], int] = {}
+    groups: list[tuple[str, list[Mention]]] = []
+    for event in events:
+        for argument in event.arguments:
+            spans = {(mention.start, mention.end): mention for mention in argument.mentions}
+            number = next((owners[span] for span in spans if span in owners), len(groups))
+            if number == len(groups):
+                groups.append((schema.entity_type(event.type, argument.role), []))
+            for span in spans.keys() - owners.keys():
+                owners[span] = number
+                groups[number][1].append(spans[span])
+    entities = [Entity(name, tuple(sorted(mentions)), "generated") for name, mentions in groups]
+    taken = bytearray(len(scanned.document.text))
+    for start, end in owners:
+        taken[start:end] = b"\1" * (end - start)
+    figures: list[tuple[Kind, Sequence[Span]]] = [
+        ("date", [d for d in scanned.dates if not d.points_back]),
+        ("number", scanned.amounts),
+    ]
+    for kind, others in figures:
+        name = schema.entity_type_of_kind(kind) if others else kind
+        for other in others:
+            if taken.find(1, other.start, other.end) < 0:
+                taken[other.start : other.end] = b"\1" * (other.end - other.start)
+                entities.append(Entity(name, (Mention(other.start, other.end, kind),), "generated"))
+    return entities
+
+
+def relations_of(schema: Schema, events: Sequence[Event]) -> list[Relation]:
+    """Those that the schema declares between two roles, and those that a table of relations gives."""
+    relations: dict[tuple[str, Span, Span], Relation] = {}
+    for event in events:
+        about = schema.types[event.type]
+        for name, roles in (about.relations | ({event.type: tuple(about.roles)} if about.as_relation else {})).items():
+            for head, tail in product(
+                *([Span(a.start, a.end) for a in event.arguments if a.role == role] for role in roles)
+            ):
+                if head != tail:
+                    relations.setdefault((name, head, tail), Relation(name, head, tail, event.confidence, "generated"))
+    return list(relations.values())
+
+
+def listed_with(text: str, place: Span, name: Span) -> Iterator[Span]:
+    """The other items of an English list of names."""
+    at = name.end
+    while item := _NEXT_ITEM.match(text, at, place.end):
+        yield Span(*item.span(1))
+        at = item.end()
+    at = name.start
+    while text[max(0, at - 2) : at] in (", ", "d ") and (
+        item := _PREVIOUS_ITEM.search(text, max(place.start, at - 60), at)
+    ):
+        yield Span(*item.span(1))
+        at = item.start()

@@ -1,0 +1,94 @@
+"""The fit: what the train split says about each type, made from the merged observations."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from eventmill.labelers.evidence.cues import CueFinder
+from eventmill.labelers.evidence.lexicon import learn_cues
+from eventmill.labelers.evidence.observing import FULL, Observations, Sighting, counts
+from eventmill.labelers.segmenting import blanked
+from eventmill.schemas.documents import Span
+from eventmill.schemas.event_schema import Schema
+from eventmill.schemas.runs import Cue
+
+NEARLY_FULL = 0.8 * FULL
+_POOLING = 20  # a type with this many records leans half on its own counts, half on all the tables'
+
+
+class TypeFit(Struct, frozen=True):
+    cues: list[Cue]
+    found: float  # the share of its records that stand whole in some place, scaled up from train to the corpus
+    whole: float  # the same, among the records that stand anywhere
+    cued: float  # the share of its records' best sentences that hold a cue
+    # For each role, how often each neighbour stands beside its value: the side of the cue, the word before or after.
+    neighbours: dict[str, dict[str, float]]
+
+
+class Fit(Struct, frozen=True):
+    types: dict[str, TypeFit]
+    documents: int
+    name_documents: bytes
+    best_coverage: bytes
+    places: bytes
+
+
+def fit_evidence(
+    observations: Observations, schema: Schema, record_types: Mapping[str, NDArray[np.bool_]], documents: int
+) -> Fit:
+    """`record_types` marks the records of each type; `documents` counts all splits."""
+    cues = learn_cues(observations.sample, schema)
+    best = counts(observations.best_coverage)
+    is_whole, is_seen = best >= NEARLY_FULL, best > 0
+    types = {}
+    for name, mine in record_types.items():
+        finder, sightings = CueFinder(cues[name]), list(observations.sample.sightings.get(name, {}).values())
+        found = [finder.find(blanked(s.text, Span(0, len(s.text)), _spans(s)), 0) for s in sightings]
+        cued = sum(max((cue.weight for cue in each), default=0) for each in found) / (len(found) + 2)
+        types[name] = TypeFit(
+            cues[name],
+            min(1, round(_pooled(is_whole, mine) / max(0.2, observations.documents / documents), 4)),
+            _pooled(is_whole[is_seen], mine[is_seen]),
+            round(cued, 4),
+            _neighbours(sightings, [min(each, key=lambda cue: cue.rank, default=None) for each in found]),
+        )
+    return Fit(
+        types, observations.documents, observations.name_documents, observations.best_coverage, observations.places
+    )
+
+
+def _spans(sighting: Sighting) -> list[Span]:
+    return [Span(start, end) for _, start, end in sighting.arguments]
+
+
+def _pooled(hits: NDArray[np.bool_], mine: NDArray[np.bool_]) -> float:
+    overall = (hits.sum() + 1) / (len(hits) + 2)
+    return round(float((hits[mine].sum() + _POOLING * overall) / (mine.sum() + _POOLING)), 4)
+
+
+def neighbours_of(text: str, span: Span, trigger: Span | None) -> list[str]:
+    side = "no cue" if trigger is None else "before cue" if span.start < trigger.start else "after cue"
+    before, after = text[max(0, span.start - 12) : span.start], text[span.end : span.end + 12]
+    return [side, "<" + _edge(before.split()[-1:], -1), ">" + _edge(after.split()[:1], 0)]
+
+
+def _edge(pieces: Sequence[str], end: int) -> str:
+    """An English word, or one character of anything else."""
+    piece = pieces[0] if pieces else " "
+    return piece.lower() if piece.isascii() and piece.isalpha() else "0" if piece[end].isdecimal() else piece[end]
+
+
+def _neighbours(sightings: Iterable[Sighting], triggers: Iterable[Span | None]) -> dict[str, dict[str, float]]:
+    """Learned where a value occurs once, and so there is no doubt which occurrence is meant."""
+    seen: dict[str, Counter[str]] = {}
+    for sighting, trigger in zip(sightings, triggers, strict=True):
+        for role, start, end in sighting.arguments:
+            if role in sighting.plain and sighting.coverage >= NEARLY_FULL:
+                seen.setdefault(role, Counter()).update(neighbours_of(sighting.text, Span(start, end), trigger))
+    return {
+        role: {key: round(3 * count / (tally.total() + 30), 4) for key, count in sorted(tally.items()) if count > 1}
+        for role, tally in sorted(seen.items())
+    }

@@ -1,0 +1,111 @@
+"""The default strategy's verdicts: a confidence for each candidate, then the contest between rival records."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+
+from eventmill.labelers.candidates import Reason, Verdict
+from eventmill.labelers.evidence.weighing import Evidence
+from eventmill.labelers.paper_rules import shortfall
+from eventmill.labelers.plan import Plan
+from eventmill.schemas.documents import Level, Span
+
+# Log-odds for each piece of evidence. They are the same for every corpus; docs/strategies.md says what each one is.
+WEIGHTS: dict[Level, Evidence] = {
+    "document": {
+        "base": 1.0,
+        "rarity": 2.0,
+        "values": 1.0,
+        "missing": -3.0,
+        "missing_unusually": -3.0,
+        "incomplete": -1.2,
+        "implied": -1.2,
+        "whole_elsewhere": -0.5,
+    },
+    "sentence": {
+        "base": -1.8,
+        "tied": 3.5,
+        "table_found": 2.4,
+        "rarity": 1.5,
+        "values": 0.3,
+        "missing": -0.7,
+        "missing_unusually": -3.2,
+        "incomplete": -0.2,
+        "whole_elsewhere": -1.0,
+        "repeated": -0.5,
+        "cue": 3.6,
+        "cue_lacking": -1.0,
+        "distance": -0.3,
+        "one_name": -6.0,
+        "dates_agree": 0.3,
+        "dates_conflict": -0.7,
+        "dates_elsewhere": -3.0,
+        "earlier_mentions": -0.4,
+        "opening": 1.6,
+        "longer_name": -1.4,
+        "common_word": -0.7,
+        "list": -0.8,
+        "other_deed": -1.0,
+        "short_form": 0.8,
+        "two_sentences": -0.2,
+    },
+}
+
+
+def probability(log_odds: float) -> float:
+    return 1 / (1 + math.exp(-max(-30, log_odds)))
+
+
+def with_confidence(level: Level, verdict: Verdict, evidence: Evidence) -> Verdict:
+    if level == "document" and verdict.candidate.tied:  # known to be here
+        verdict.confidence = 1.0
+    elif len({(mention.start, mention.end) for _, mention in verdict.chosen}) < 2:
+        verdict.confidence, verdict.reason = 0.0, Reason.VALUES_MISSING
+    else:
+        verdict.confidence = probability(sum(weight * evidence[name] for name, weight in WEIGHTS[level].items()))
+    return verdict
+
+
+def decide(plan: Plan, verdicts: Sequence[Verdict]) -> None:
+    """Give a reason to each of a document's verdicts that is not to be an event."""
+    contests: defaultdict[tuple[Span, str], list[Verdict]] = defaultdict(list)
+    for verdict in verdicts:
+        if verdict.reason or (plan.level == "document" and verdict.candidate.tied):
+            continue
+        verdict.reason = shortfall(plan, verdict.candidate, {match.role for match, _ in verdict.chosen})
+        if not verdict.reason and (verdict.confidence or 0) < plan.settings.min_confidence:
+            verdict.reason = Reason.LOW_CONFIDENCE
+        if not verdict.reason:
+            contests[verdict.place, verdict.candidate.type].append(verdict)
+    wins: Counter[int] = Counter()
+    for rivals in sorted(contests.values(), key=len):
+        wins.update(_drop_subsumed(rivals, wins))
+
+
+def _drop_subsumed(rivals: Iterable[Verdict], wins: Counter[int]) -> list[int]:
+    """Among records of one type in one place, one that adds nothing to a fuller one is not a second event.
+
+    Where two fit alike, the place goes to the one that has none yet. Returns the records that stay.
+    """
+
+    def rank(verdict: Verdict) -> tuple[float, ...]:
+        length = sum(mention.end - mention.start for _, mention in verdict.chosen)
+        return -len(verdict.chosen), -length, wins[verdict.candidate.record] > 0, -(verdict.confidence or 0)
+
+    kept: list[Verdict] = []
+    for verdict in sorted(rivals, key=rank):
+        if any(_explains(other, verdict) for other in kept):
+            verdict.reason = Reason.DUPLICATE
+        else:
+            kept.append(verdict)
+    return [verdict.candidate.record for verdict in kept]
+
+
+def _explains(other: Verdict, verdict: Verdict) -> bool:
+    return all(
+        any(
+            theirs.role == mine.role and (theirs.value == mine.value or any(map(mention.overlaps, theirs.mentions)))
+            for theirs, _ in other.chosen
+        )
+        for mine, mention in verdict.chosen
+    )

@@ -1,0 +1,131 @@
+"""What the scan notes about the train split for the fit. It merges across workers, and its size is bounded."""
+
+import heapq
+from collections.abc import Iterable
+
+import msgspec
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from eventmill.labelers.candidates import Candidate, Found, Scanned, directness
+from eventmill.labelers.occurrences import choose
+from eventmill.schemas.documents import Level, Span, stable_hash
+
+_RECORDS_PER_TYPE = 1500
+_BACKGROUND_SENTENCES = 3000
+_LONGEST_SENTENCE = 1000
+FULL = 100  # coverage is counted in hundredths
+
+
+class Sighting(Struct, frozen=True, order=True, array_like=True):
+    """A record's best sentence. Sightings sort by how good they are."""
+
+    coverage: int
+    draw: int  # a hash that breaks ties
+    text: str
+    arguments: tuple[tuple[str, int, int], ...]  # role, start and end in `text`
+    plain: tuple[str, ...]  # the roles whose value occurs only once here
+
+
+class Sample(Struct):
+    """Records and sentences are drawn by least hash, so the sample does not depend on how the work was divided."""
+
+    sightings: dict[str, dict[int, Sighting]] = {}  # by type, then by the record's hash
+    background: dict[int, str] = {}
+
+    def trim(self) -> None:
+        self.sightings = {
+            name: dict(heapq.nsmallest(_RECORDS_PER_TYPE, each.items()))
+            for name, each in sorted(self.sightings.items())
+        }
+        self.background = dict(heapq.nsmallest(_BACKGROUND_SENTENCES, self.background.items()))
+
+
+class Observations(Struct):
+    """Arrays travel as bytes, of the types that `counts` names."""
+
+    documents: int = 0
+    name_documents: bytes = b""  # for each name, the documents that hold it
+    best_coverage: bytes = b""  # for each record, the most of it found in one place
+    places: bytes = b""  # for each record, the places where it is a candidate
+    sample: Sample = msgspec.field(default_factory=Sample)
+
+
+def counts(packed: bytes) -> NDArray[np.int32]:
+    return np.frombuffer(packed, np.int32)
+
+
+def coverage(candidate: Candidate, found: Found) -> int:
+    """How much of a record is present. A value that is only implied counts for less than one spelled out."""
+    present = sum(1 if directness(mentions[0]) == 0 else 0.75 for _, mentions in found)
+    return round(FULL * present / len(candidate.matches))
+
+
+class Observer:
+    def __init__(self, level: Level, n_records: int) -> None:
+        self._level, self._sample = level, Sample()
+        self._best, self._places = np.zeros((2, n_records), dtype=np.int32)
+
+    def observe(self, batch: Iterable[Scanned]) -> None:
+        for scanned in batch:
+            if scanned.document.split == "train":
+                self._observe(scanned)
+        self._sample.trim()
+
+    def _observe(self, scanned: Scanned) -> None:
+        text, used = scanned.document.text, set()
+        for candidate in scanned.candidates:
+            options = [(candidate.found_in(place), place) for place in candidate.places]
+            found, place = max(options, key=lambda option: coverage(candidate, option[0]))
+            covered = coverage(candidate, found)
+            self._best[candidate.record] = max(self._best[candidate.record], covered)
+            self._places[candidate.record] += len(options)
+            used.update(candidate.places)
+            known = self._sample.sightings.setdefault(candidate.type, {})
+            key, draw = stable_hash(str(candidate.record)), stable_hash(f"{candidate.record} {scanned.document.id}")
+            if key not in known or (covered, draw) > (known[key].coverage, known[key].draw):
+                known[key] = self._sight(scanned, found, place, covered, draw)
+        for sentence in scanned.sentences:
+            if sentence not in used and (
+                key := stable_hash(piece := text[sentence.start : sentence.end][:_LONGEST_SENTENCE])
+            ):
+                self._sample.background[key] = piece
+
+    def _sight(self, scanned: Scanned, found: Found, place: Span, covered: int, draw: int) -> Sighting:
+        chosen = choose(found)
+        if self._level == "document":
+            place = scanned.key_sentence(mention for _, mention in chosen)
+        end = min(place.end, place.start + _LONGEST_SENTENCE)
+        inside = [
+            (match.role, m.start - place.start, m.end - place.start)
+            for match, m in chosen
+            if place.start <= m.start and m.end <= end
+        ]
+        plain = tuple(match.role for match, mentions in found if len(mentions) == 1)
+        return Sighting(covered, draw, scanned.document.text[place.start : end], tuple(inside), plain)
+
+    def result(self, documents: int, name_documents: NDArray[np.int32]) -> Observations:
+        return Observations(
+            documents, name_documents.tobytes(), self._best.tobytes(), self._places.tobytes(), self._sample
+        )
+
+
+def merge_observations(parts: Iterable[Observations]) -> Observations:
+    listed = [part for part in parts if part.places]
+    if not listed:
+        return Observations()
+    sample = Sample()
+    for part in listed:
+        sample.background |= part.sample.background
+        for name, sightings in part.sample.sightings.items():
+            known = sample.sightings.setdefault(name, {})
+            known |= {key: max(sighting, known.get(key, sighting)) for key, sighting in sightings.items()}
+    sample.trim()
+    return Observations(
+        sum(part.documents for part in listed),
+        np.sum([counts(part.name_documents) for part in listed], axis=0, dtype=np.int32).tobytes(),
+        np.max([counts(part.best_coverage) for part in listed], axis=0).tobytes(),
+        np.sum([counts(part.places) for part in listed], axis=0, dtype=np.int32).tobytes(),
+        sample,
+    )

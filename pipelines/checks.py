@@ -1,0 +1,37 @@
+"""Checks over all the records or all the documents, which no single task can make."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from eventmill.pipelines.workspace import Workspace
+from eventmill.schemas.corpus import Part, read_documents
+from eventmill.schemas.errors import EventmillError
+
+
+def _repeated(table: pa.Table, keys: list[str]) -> dict[str, Any] | None:
+    counts = table.group_by(keys, use_threads=False).aggregate([([], "count_all")])
+    return next(iter(counts.filter(pc.greater(counts["count_all"], 1)).slice(0, 1).to_pylist()), None)
+
+
+def check_record_ids(records: pa.Table) -> None:
+    """One record may be tied to several documents, a row for each."""
+    if twice := _repeated(records, ["type", "id", "document_id"]):
+        same = [
+            row
+            for row in records.filter(pc.equal(records["id"], twice["id"])).to_pylist()
+            if row["type"] == twice["type"]
+        ]
+        places = " and ".join(f"{row['file']}:{row['line']}" for row in same[:2])
+        raise EventmillError(f"{places}: two records have the id {twice['id']!r}. Give each its own.")
+
+
+def check_document_ids(scans: Sequence[tuple[Part, Workspace]]) -> None:
+    ids = [work.read_table("ids") for _, work in scans]
+    if twice := _repeated(pa.concat_tables(ids), ["id"]):
+        holders = (part for (part, _), table in zip(scans, ids, strict=True) if twice["id"] in table["id"].to_pylist())
+        inputs = {file for part in holders for file in part.files}
+        paths = sorted(file.path for file in inputs if any(each.id == twice["id"] for each in read_documents([file])))
+        raise EventmillError(f"{' and '.join(paths)}: two documents have the id {twice['id']!r}. Give each its own.")
