@@ -3,6 +3,7 @@
 import argparse
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -76,8 +77,11 @@ def _add_data_commands(add: Any) -> None:
 
 def _add_model_commands(add: Any) -> None:
     train = add("train", "train an extractor on a run (on a GPU if there is one)")
-    train.add_argument("model", metavar="MODEL", help="ptpcg")
-    train.add_argument("run", metavar="RUN")
+    train.add_argument(
+        "model", metavar="MODEL", help="ptpcg, trans-ptpcg, doc2edag, git, greedy-dec, dcfee-o or dcfee-m"
+    )
+    train.add_argument("run", nargs="+", metavar="RUN")
+    train.add_argument("--init", metavar="DIR", help="a model to continue from; the runs may add types and roles")
     train.add_argument("--out", required=True, metavar="DIR", help="the model folder to write")
     train.add_argument(
         "--max-minutes", type=float, metavar="N", help="bounds the whole command; the schedule fits into it"
@@ -100,6 +104,9 @@ def _add_model_commands(add: Any) -> None:
     evaluate.add_argument("model", metavar="DIR", help="a model folder")
     evaluate.add_argument("run", metavar="RUN")
     evaluate.add_argument("--split", choices=["train", "dev", "test"], help="default: test")
+    evaluate.add_argument(
+        "--protocol", metavar="NAME", help="strict (all the gold; the default) or paper (64 sentences of 128)"
+    )
     evaluate.add_argument("--json", action="store_true", dest="as_json", help="print JSON in place of a table")
 
 
@@ -132,6 +139,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parser.error(f"{command} does not take {' '.join(others)}")
     try:
         from eventmill.commands import terminal
+
+        warnings.formatwarning = lambda message, *_, **__: f"eventmill: warning: {message}\n"
 
         terminal.COMMANDS[command](**options)
     except BrokenPipeError:

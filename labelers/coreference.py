@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from eventmill.labelers.segmenting import HAN
 from eventmill.schemas.documents import Mention
 
+POSSESSIVES = ("his", "her", "its")
 _QUALIFIER = re.compile(r"\s*[(（][^()（）]*[)）]\s*$")
 _PRONOUNS = {
     "male": re.compile(r"\b(?:[Hh]e|[Hh]is|him)\b|(?<!其)他(?![们們人])"),

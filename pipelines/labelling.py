@@ -14,7 +14,6 @@ from typing import Any
 import msgspec
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from eventmill.labelers import distance
 from eventmill.labelers.drafting import Profiles, draft_schema, merge_profiles
@@ -182,8 +181,7 @@ class Labelling:
         return plan
 
     def _fit(self, plan: Plan, records: pa.Table, corpus: steps.CorpusRead) -> dict[str, list[Cue]]:
-        of_type = {name: pc.equal(records["type"], name).to_numpy() for name in plan.schema.types}
-        fit = fit_evidence(corpus.observations, plan.schema, of_type, corpus.documents)
+        fit = fit_evidence(corpus.observations, plan.schema, records, corpus.documents)
         self._work.save("fit", fit)
         return {name: about.cues for name, about in fit.types.items()}
 

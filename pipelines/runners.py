@@ -120,12 +120,14 @@ def _parse_options(flags: list[str]) -> PipelineOptions:
 
 @contextmanager
 def _quiet_beam() -> Iterator[None]:
-    """Beam logs to the root logger too, and would set up a handler on it if there were none."""
-    root, silent = logging.getLogger(), logging.NullHandler()
+    """Beam also logs to the root logger, and adds a handler to it if there is none. Faults still arrive as errors."""
+    root, silent, disabled = logging.getLogger(), logging.NullHandler(), logging.root.manager.disable
     root.addHandler(silent)
+    logging.disable()
     try:
         yield
     finally:
+        logging.disable(disabled)
         root.removeHandler(silent)
 
 

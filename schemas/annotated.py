@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from eventmill.schemas import files, rows
 from eventmill.schemas.corpus import SPLIT_NAMES, document_from_row
-from eventmill.schemas.documents import Argument, Document, Entity, Event, Mention, Split, check_offsets
+from eventmill.schemas.documents import Argument, Document, Entity, Event, Mention, Sentence, Span, Split, check_offsets
 from eventmill.schemas.errors import EventmillError
 
 
@@ -87,7 +87,14 @@ def _from_announcement(document_id: str, item: _Announcement, place: str) -> Doc
         entities = [Entity(item.ann_mspan2guess_field[value], spans) for value, spans in mentions.items()]
     except KeyError as error:
         raise EventmillError(f"{place}: {error} is not among its sentences or annotated spans. Add it.") from None
-    document = Document(document_id, "\n".join(item.sentences), events=tuple(events), entities=tuple(entities))
+    spans = [Span(starts[n], starts[n] + len(sentence)) for n, sentence in enumerate(item.sentences) if sentence]
+    filled = [argument for event in events for argument in event.arguments]
+    sentences = tuple(
+        Sentence(s.start, s.end, "positive" if any(map(s.contains, filled)) else "negative") for s in spans
+    )
+    document = Document(
+        document_id, "\n".join(item.sentences), events=tuple(events), sentences=sentences, entities=tuple(entities)
+    )
     check_offsets(document, place)
     return document
 

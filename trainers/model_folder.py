@@ -20,9 +20,10 @@ from eventmill.trainers.document.model import DocumentExtractor
 from eventmill.trainers.extractor import Extractor
 from eventmill.trainers.inventory import Inventory
 from eventmill.trainers.layers.embedding import TokenEmbedding
+from eventmill.trainers.layers.pretrained import EncoderFiles, PieceTokenizer, PretrainedEmbedding
 from eventmill.trainers.models import MODELS
 from eventmill.trainers.settings import LoopConfig
-from eventmill.trainers.tokens import VocabularyTokenizer
+from eventmill.trainers.tokens import Tokenizer, VocabularyTokenizer
 
 FORMAT_VERSION = 1
 
@@ -54,23 +55,35 @@ class ModelCard(Struct, frozen=True, kw_only=True):
 @dataclass(frozen=True, slots=True)
 class Model:
     card: ModelCard
-    vocabulary: list[str]
+    vocabulary: list[str] | EncoderFiles
     extractor: Extractor[Any]
 
 
 def model_folder(path: str) -> OutputFolder:
-    return OutputFolder(files.absolute(path), "config.json", ("model.safetensors", "vocabulary.json", "encoder"))
+    return OutputFolder(files.absolute(path), "config.json", ("model.safetensors", "vocabulary.json"))
 
 
-def build_model(card: ModelCard, vocabulary: list[str]) -> Model:
+def build_model(card: ModelCard, vocabulary: list[str] | EncoderFiles) -> Model:
     """With fresh weights."""
     check_choice("model", card.model, MODELS)
     config = card.config
-    tokenizer = VocabularyTokenizer(vocabulary, config.tokens)
-    embedding = TokenEmbedding(len(vocabulary), config.width, config.token_dropout)
-    return Model(
-        card, vocabulary, DocumentExtractor(config, card.inventory, tokenizer, embedding, MODELS[card.model].head)
-    )
+    tokenizer: Tokenizer
+    if isinstance(vocabulary, EncoderFiles):
+        tokenizer = PieceTokenizer(vocabulary)
+        embedding: torch.nn.Module = PretrainedEmbedding(vocabulary, tokenizer, config.width, config.freeze_encoder)
+    else:
+        tokenizer = VocabularyTokenizer(vocabulary, config.tokens)
+        embedding = TokenEmbedding(len(vocabulary), config.width, config.token_dropout)
+    extractor = DocumentExtractor(config, card.inventory, tokenizer, embedding, MODELS[card.model].head)
+    return Model(card, vocabulary, extractor)
+
+
+def inherit_weights(module: torch.nn.Module, weights: dict[str, torch.Tensor]) -> None:
+    """Copy those that the module also has. Where it has more types, roles or words, they are its leading rows."""
+    with torch.no_grad():
+        for name, tensor in module.state_dict().items():
+            if name in weights:
+                tensor[tuple(map(slice, weights[name].shape))] = weights[name]
 
 
 def save_model(model: Model, history: History, staged: str) -> None:
@@ -84,7 +97,7 @@ def load_model(path: str) -> Model:
     card = read_seal(folder, "model", ModelCard, FORMAT_VERSION)
     try:
         model = build_model(
-            card, msgspec.json.decode(files.read_bytes(f"{folder.path}/vocabulary.json"), type=list[str])
+            card, msgspec.json.decode(files.read_bytes(f"{folder.path}/vocabulary.json"), type=list[str] | EncoderFiles)
         )
         model.extractor.load_state_dict(read_tensors(f"{folder.path}/model.safetensors"))
     except (msgspec.DecodeError, RuntimeError) as error:

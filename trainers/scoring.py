@@ -2,11 +2,15 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from eventmill.schemas.documents import Document, Event, Source, Split
+from eventmill.schemas.documents import Document, Event, Source, Span, Split
 
+Protocol = Literal["strict", "paper"]
+_PAPER_SENTENCES, _PAPER_CHARACTERS = 64, 128
 Cells = frozenset[tuple[str, str]]  # (role, text)
 
 
@@ -78,3 +82,19 @@ def score_documents(pairs: Iterable[tuple[Document, Sequence[Event]]], split: Sp
     types = {name: _score(by_type[name]) for name in sorted(by_type)}
     average = round(sum(score.f1 for score in types.values()) / max(1, len(types)), 2)
     return Report(split, gold_source, documents, _score(single + multi), average, _score(single), _score(multi), types)
+
+
+def cut_as_in_papers(document: Document) -> Document:
+    """Keep 64 sentences of 128 characters, and only the gold that is mentioned in them. The rest becomes blank."""
+    kept = [Span(s.start, min(s.end, s.start + _PAPER_CHARACTERS)) for s in document.sentences[:_PAPER_SENTENCES]]
+    text = ""
+    for span in kept:
+        text = text.ljust(span.start, "\n") + document.text[span.start : span.end]
+    events = (
+        replace(
+            event,
+            arguments=tuple(a for a in event.arguments if any(s.contains(m) for m in (a, *a.mentions) for s in kept)),
+        )
+        for event in document.events
+    )
+    return replace(document, text=text, events=tuple(events))

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
+from functools import partial
 from itertools import chain, islice
 from typing import Any
 
@@ -14,11 +15,22 @@ from eventmill.schemas.documents import Document, Split
 from eventmill.schemas.errors import EventmillError
 from eventmill.schemas.progress import QUIET, Progress
 from eventmill.schemas.runs import Run
-from eventmill.trainers.checkpoints import State
+from eventmill.trainers.document.config import STRUCTURAL
 from eventmill.trainers.hardware import Team, joining_team, pick_device
 from eventmill.trainers.inventory import Inventory, extend_inventory
+from eventmill.trainers.layers.pretrained import download_encoder
+from eventmill.trainers.logs import TrainingLog
 from eventmill.trainers.loop import Course, Trainer
-from eventmill.trainers.model_folder import History, Model, ModelCard, build_model, model_folder, save_model
+from eventmill.trainers.model_folder import (
+    History,
+    Model,
+    ModelCard,
+    build_model,
+    inherit_weights,
+    load_model,
+    model_folder,
+    save_model,
+)
 from eventmill.trainers.models import resolve_settings
 from eventmill.trainers.predicting import with_predictions
 from eventmill.trainers.scoring import score_documents
@@ -33,6 +45,7 @@ def train_model(
     runs: Sequence[Run],
     out: str,
     settings: Mapping[str, Any],
+    init: str | None,
     seed: int,
     deadline: float | None,
     progress: Progress,
@@ -41,14 +54,22 @@ def train_model(
     with joining_team(pick_device(settings.get("device"))) as team:
         leads = team.rank == 0
         with folder.writing() if leads else nullcontext("") as staged:
-            model = _new_model(name, runs, settings, seed, team)
+            model = _new_model(name, runs, settings, load_model(init) if init else None, seed, team)
             torch.manual_seed(seed + team.rank)
             # A checkpoint is picked up only by the very training that wrote it.
-            identity = msgspec.json.encode([model.card, [run.manifest for run in runs], team.size])
-            checkpoint = (
-                f"{folder.work}/checkpoints/{hashlib.sha256(identity).hexdigest()[:16]}-{team.rank}.safetensors"
+            identity = msgspec.json.encode(
+                [
+                    model.card,
+                    [run.manifest for run in runs],
+                    team.size,
+                    init and files.describe(f"{init}/model.safetensors"),
+                ]
             )
-            history = _fit(model, runs, team, checkpoint, deadline, progress if leads else QUIET)
+            key = hashlib.sha256(identity).hexdigest()[:12]
+            checkpoint = f"{folder.work}/checkpoints/{key}-{team.rank}.safetensors"
+            history = _fit(
+                model, runs, team, checkpoint, f"{folder.path}/logs/{key}", deadline, progress if leads else QUIET
+            )
             if leads:
                 save_model(model, history, staged)
         if leads:
@@ -64,27 +85,46 @@ def _count(runs: Sequence[Run], split: Split) -> int:
     return sum(run.manifest.counts.documents.get(split, 0) for run in runs)
 
 
-def _new_model(name: str, runs: Sequence[Run], settings: Mapping[str, Any], seed: int, team: Team) -> Model:
-    config, loop = resolve_settings(name, settings, team.device.type == "cuda", {})
+def _new_model(
+    name: str, runs: Sequence[Run], settings: Mapping[str, Any], earlier: Model | None, seed: int, team: Team
+) -> Model:
+    inherited = {key: getattr(earlier.card.config, key) for key in STRUCTURAL} if earlier else {}
+    config, loop = resolve_settings(name, settings, team.device.type == "cuda", inherited)
+    if changed := [key for key, value in inherited.items() if getattr(config, key) != value]:
+        raise EventmillError(
+            f"The model given to --init has {changed[0]}={inherited[changed[0]]}, which cannot change."
+        )
     manifests = [run.manifest for run in runs]
     if not any(manifest.pseudo_triggers for manifest in manifests):
         raise EventmillError(f"{runs[0].path} has no events in its train split. Label more documents.")
-    survey = _sample(runs, "train", _SURVEYED_DOCUMENTS)
-    inventory = extend_inventory(Inventory(), manifests, survey, config.tags, config.annotated_triggers)
-    vocabulary = build_vocabulary(
-        (document.text for document in _sample(runs, "train", _SURVEYED_DOCUMENTS)), config.tokens
-    )
+    survey = partial(_sample, runs, "train", _SURVEYED_DOCUMENTS)
+    known = earlier.card.inventory if earlier else Inventory()
+    inventory = extend_inventory(known, manifests, survey(), config.tags, config.annotated_triggers)
+    weights = earlier.extractor.state_dict() if earlier else {}
+    vocabulary = earlier.vocabulary if earlier else []
+    if config.encoder and not earlier:
+        vocabulary, pretrained = download_encoder(config.encoder)
+        weights = {f"embedding.pretrained.{key}": tensor for key, tensor in pretrained.items()}
+    elif isinstance(vocabulary, list):
+        vocabulary = build_vocabulary((document.text for document in survey()), config.tokens, vocabulary)
     torch.manual_seed(seed)
     card = ModelCard(
         model=name, language=manifests[0].language, seed=seed, config=config, loop=loop, inventory=inventory
     )
     model = build_model(card, vocabulary)
+    inherit_weights(model.extractor, weights)
     model.extractor.to(team.device)
     return model
 
 
 def _fit(
-    model: Model, runs: Sequence[Run], team: Team, checkpoint: str, deadline: float | None, progress: Progress
+    model: Model,
+    runs: Sequence[Run],
+    team: Team,
+    checkpoint: str,
+    logs: str,
+    deadline: float | None,
+    progress: Progress,
 ) -> History:
     loop, train_documents = model.card.loop, _count(runs, "train")
 
@@ -93,12 +133,9 @@ def _fit(
         score = score_documents(pairs, "dev", runs[0].manifest.source).micro
         return score.f1 if score.gold else None
 
-    def log(state: State, metrics: dict[str, float]) -> None:
-        figures = ", ".join(f"{key.replace('_f1', ' F1')} {value:.2f}" for key, value in metrics.items())
-        progress.say(f"epoch {state.documents / train_documents:5.1f}, step {state.steps:,}: {figures}")
-
     shards = [shard for run in runs for shard in run.shards("train")]
     stream = BatchStream(shards, model.extractor, loop.batch_tokens, model.card.seed, team)
+    log = TrainingLog(logs, train_documents, progress)
     dev_share = min(_count(runs, "dev"), loop.dev_documents) / train_documents
     with progress.stage(f"Train on {team.device}", 1) as report:
         course = Course(stream, train_documents, dev_share, score_dev, deadline, checkpoint, report, log)

@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
 from eventmill.commands.paths import Path, Paths, as_list
 from eventmill.schemas import files
@@ -12,7 +12,7 @@ from eventmill.schemas.documents import SPLITS, Document, Split
 from eventmill.schemas.errors import EventmillError, check_choice, require
 from eventmill.schemas.progress import QUIET, Progress
 from eventmill.schemas.runs import open_run
-from eventmill.trainers.scoring import Report, score_documents
+from eventmill.trainers.scoring import Protocol, Report, cut_as_in_papers, score_documents
 
 if TYPE_CHECKING:
     from eventmill.trainers.extractor import Extractor
@@ -29,6 +29,7 @@ def train(
     *,
     max_minutes: float | None = None,
     seed: int = 0,
+    init: Path | None = None,
     settings: Mapping[str, Any] | None = None,
     progress: Progress = QUIET,
 ) -> "History":
@@ -40,7 +41,9 @@ def train(
     require("torch", "train")
     from eventmill.trainers.training import train_model
 
-    return train_model(model, runs, os.fspath(out), settings or {}, seed, deadline, progress)
+    return train_model(
+        model, runs, os.fspath(out), settings or {}, os.fspath(init) if init else None, seed, deadline, progress
+    )
 
 
 def _load(model: Path) -> "Extractor[Any]":
@@ -70,9 +73,12 @@ def predict(model: Path, documents: Paths, *, progress: Progress = QUIET) -> Ite
     return (Document(each.id, each.text, each.title, each.split, tuple(events)) for each, events in pairs)
 
 
-def evaluate(model: Path, run: Path, *, split: Split = "test", progress: Progress = QUIET) -> Report:
+def evaluate(
+    model: Path, run: Path, *, split: Split = "test", protocol: Protocol = "strict", progress: Progress = QUIET
+) -> Report:
     """Score a model's predictions from raw text against all the labels of one split."""
     check_choice("split", split, SPLITS)
+    check_choice("protocol", protocol, get_args(Protocol))
     opened = open_run(run)
     if not (total := opened.manifest.counts.documents.get(split)):
         raise EventmillError(
@@ -81,5 +87,6 @@ def evaluate(model: Path, run: Path, *, split: Split = "test", progress: Progres
     extractor = _load(model)
     from eventmill.trainers.predicting import with_predictions
 
-    pairs = _counted(with_predictions(extractor, opened.documents(split)), progress, total)
+    gold = map(cut_as_in_papers, opened.documents(split)) if protocol == "paper" else opened.documents(split)
+    pairs = _counted(with_predictions(extractor, gold), progress, total)
     return score_documents(pairs, split, opened.manifest.source)

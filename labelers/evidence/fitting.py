@@ -1,9 +1,11 @@
 """The fit: what the train split says about each type, made from the merged observations."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from msgspec import Struct
 from numpy.typing import NDArray
 
@@ -36,15 +38,16 @@ class Fit(Struct, frozen=True):
     places: bytes
 
 
-def fit_evidence(
-    observations: Observations, schema: Schema, record_types: Mapping[str, NDArray[np.bool_]], documents: int
-) -> Fit:
-    """`record_types` marks the records of each type; `documents` counts all splits."""
+def fit_evidence(observations: Observations, schema: Schema, records: pa.Table, documents: int) -> Fit:
+    """`documents` counts all splits."""
     cues = learn_cues(observations.sample, schema)
     best = counts(observations.best_coverage)
-    is_whole, is_seen = best >= NEARLY_FULL, best > 0
+    is_whole = best >= NEARLY_FULL
+    # A record of two values is whole wherever it is seen, and so says nothing of how often values are left out.
+    is_seen = (best > 0) & (pc.list_value_length(records["values"]).to_numpy() > 2)
     types = {}
-    for name, mine in record_types.items():
+    for name in schema.types:
+        mine = pc.equal(records["type"], name).to_numpy()
         finder, sightings = CueFinder(cues[name]), list(observations.sample.sightings.get(name, {}).values())
         found = [finder.find(blanked(s.text, Span(0, len(s.text)), _spans(s)), 0) for s in sightings]
         cued = sum(max((cue.weight for cue in each), default=0) for each in found) / (len(found) + 2)

@@ -11,7 +11,7 @@ from eventmill.labelers.plan import Plan
 from eventmill.schemas.documents import Level, Span
 
 # Log-odds for each piece of evidence. They are the same for every corpus; docs/strategies.md says what each one is.
-WEIGHTS: dict[Level, Evidence] = {
+WEIGHTS: dict[str, Evidence] = {
     "document": {
         "base": 1.0,
         "rarity": 2.0,
@@ -24,30 +24,46 @@ WEIGHTS: dict[Level, Evidence] = {
     },
     "sentence": {
         "base": -1.8,
-        "tied": 3.5,
         "table_found": 2.4,
         "rarity": 1.5,
         "values": 0.3,
-        "missing": -0.7,
-        "missing_unusually": -3.2,
-        "incomplete": -0.2,
+        "missing": -0.3,
+        "missing_unusually": -3.9,
         "whole_elsewhere": -1.0,
         "repeated": -0.5,
-        "cue": 3.6,
+        "cue": 4.2,
         "cue_lacking": -1.0,
         "distance": -0.3,
         "one_name": -6.0,
         "dates_agree": 0.3,
-        "dates_conflict": -0.7,
-        "dates_elsewhere": -3.0,
+        "dates_conflict": -1.6,
+        "dates_elsewhere": -1.5,
         "earlier_mentions": -0.4,
-        "opening": 1.6,
-        "longer_name": -1.4,
+        "longer_name": -2.3,
         "common_word": -0.7,
         "list": -0.8,
-        "other_deed": -1.0,
-        "short_form": 0.8,
-        "two_sentences": -0.2,
+        "other_deed": -2.0,
+        "two_sentences": -0.5,
+    },
+    # The tie has settled who is meant. What is left is which of the document's sentences, if any, states the event.
+    "tied sentence": {
+        "base": 3.0,
+        "missing": -0.2,
+        "cue": 0.5,
+        "cue_lacking": -1.3,
+        "one_name": -6.0,
+        "dates_conflict": -0.6,
+        "dates_elsewhere": -0.8,
+        "dates_in_paragraph": 0.7,
+        "in_period": 0.7,
+        "earlier_mentions": -1.2,
+        "scattered": -1.2,
+        "longer_name": -1.2,
+        "common_word": -0.3,
+        "list": -2.0,
+        "other_deed": -0.5,
+        "two_sentences": -0.5,
+        "short_form": 0.2,
     },
 }
 
@@ -62,7 +78,8 @@ def with_confidence(level: Level, verdict: Verdict, evidence: Evidence) -> Verdi
     elif len({(mention.start, mention.end) for _, mention in verdict.chosen}) < 2:
         verdict.confidence, verdict.reason = 0.0, Reason.VALUES_MISSING
     else:
-        verdict.confidence = probability(sum(weight * evidence[name] for name, weight in WEIGHTS[level].items()))
+        weights = WEIGHTS[f"tied {level}" if verdict.candidate.tied else level]
+        verdict.confidence = probability(sum(weight * evidence[name] for name, weight in weights.items()))
     return verdict
 
 

@@ -1,10 +1,10 @@
 """Signs, in the words around them, that a record's names stand in a sentence for some other reason."""
 
 import re
-from bisect import bisect_left
 from collections.abc import Sequence
 
-from eventmill.labelers.candidates import Candidate, Chosen, Match, Scanned, directness
+from eventmill.labelers.candidates import Chosen, Match, Scanned, directness
+from eventmill.labelers.coreference import subject_name
 from eventmill.labelers.dates import agreement
 from eventmill.labelers.evidence.cues import FoundCue
 from eventmill.labelers.evidence.words import FUNCTION_WORDS
@@ -16,6 +16,7 @@ _PART_OF_THE_NAME = re.compile(
     r"Inc|Corp\w*|Co|Company|Ltd|Limited|LLC|Group|Jr|Sr|Sir|Dame|Mrs?|Ms|Dr|King|Queen|President|General|Professor"
 )
 _LIST = re.compile(r"(?:[\s,&.'’-]|\b(?:and|or|de|van|von|[A-ZÀ-Þ]\w*)\b|\([^()]{0,40}\))*")
+_POSSESSIVE = re.compile(r" ?['’]s? ")
 _AGENT = re.compile(
     r"\b([A-Za-z]+(?:ed|en)|sung|made|built) by\b(?:[\s,&.'’-]|\b(?:and|[A-ZÀ-Þ]\w*)\b){0,20}(?:[a-z-]+ ){0,2}\Z"
 )
@@ -26,7 +27,7 @@ def in_longer_name(scanned: Scanned, place: Span, match: Match, mention: Mention
     if match.kind != "name" or directness(mention) > 1:
         return False
     text = scanned.document.text
-    if scanned.is_nested(mention):
+    if scanned.is_nested(mention) or _is_part_of_title(scanned, match):
         return True
     before = _NAME_BEFORE.search(text, max(place.start, mention.start - 30), mention.start)
     after = _NAME_AFTER.match(text, mention.end, place.end)
@@ -35,6 +36,16 @@ def in_longer_name(scanned: Scanned, place: Span, match: Match, mention: Mention
     words = [found[1] for found in (before, after) if found and found.start() > place.start]
     return any(
         word.lower() not in FUNCTION_WORDS and len(word) > 2 and not _PART_OF_THE_NAME.fullmatch(word) for word in words
+    )
+
+
+def _is_part_of_title(scanned: Scanned, match: Match) -> bool:
+    """In a page called "Batman Begins", which the tables also know, `Batman` is not the film of that name."""
+    title = subject_name(scanned.document.title)
+    if match.value == title or match.value not in title:
+        return False
+    return any(
+        other.value == title and other.role == match.role for each in scanned.candidates for other in each.matches
     )
 
 
@@ -52,9 +63,11 @@ def in_one_list(text: str, names: Sequence[Mention]) -> bool:
 
 
 def does_something_else(text: str, place: Span, names: Sequence[Mention], cues: Sequence[FoundCue]) -> bool:
-    """A name is the agent of a verb that is no cue: "directed by", where the record says that he acted."""
+    """A name is the agent of a verb that is no cue ("directed by", where the record says "acted"), or owns another."""
+    if any(_POSSESSIVE.fullmatch(text, owner.end, owned.start) for owner in names for owned in names):
+        return True
     agents = (_AGENT.search(text, max(place.start, name.start - 90), name.start) for name in names)
-    return any(agent and not any(cue.start <= agent.start() < cue.end for cue in cues) for agent in agents)
+    return any(agent and not any(Span(*agent.span()).overlaps(cue) for cue in cues) for agent in agents)
 
 
 def dates_conflict(scanned: Scanned, place: Span, matches: Sequence[Match], chosen: Chosen) -> bool:
@@ -65,20 +78,3 @@ def dates_conflict(scanned: Scanned, place: Span, matches: Sequence[Match], chos
     written = [each.date for each in scanned.dates if place.contains(each) and each.date.year]
     years = range(min(wanted).year, max(wanted).year + 1) if len(wanted) > 1 else ()
     return bool(written) and not any(date.year in years or agreement(mine, date) for date in written for mine in wanted)
-
-
-def _least_mentioned(candidate: Candidate) -> Sequence[Mention]:
-    return min((m.mentions for m in candidate.matches if m.kind == "name" and m.mentions), key=len, default=())
-
-
-def dates_elsewhere(candidate: Candidate, place: Span, chosen: Chosen) -> int:
-    """How many more of the record's dates stand beside its least mentioned name in some other sentence than in this."""
-    dates = [match.mentions[:50] for match in candidate.matches if match.date]
-    others = (name for name in _least_mentioned(candidate)[:50] if dates and not place.contains(name))
-    most = max((sum(any(name.gap(date) < 40 for date in each) for each in dates) for name in others), default=0)
-    return max(0, most - sum(match.date is not None for match, _ in chosen))
-
-
-def earlier_mentions(candidate: Candidate, place: Span) -> int:
-    """Text says what happened when it brings a name in; later mentions take it as known."""
-    return bisect_left(_least_mentioned(candidate), place.start, key=lambda mention: mention.start)

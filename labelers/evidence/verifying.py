@@ -8,13 +8,14 @@ from functools import cache
 from msgspec.structs import replace
 
 from eventmill.labelers.candidates import Scanned, Verdict, directness
+from eventmill.labelers.coreference import POSSESSIVES
 from eventmill.labelers.evidence.judging import probability
 from eventmill.schemas.documents import Language
 from eventmill.schemas.errors import EventmillError, require
 from eventmill.schemas.event_schema import PLACEHOLDER, EventType, Schema
 
 DOUBTFUL = (0.1, 0.95)  # confidences outside this range are left as they are
-_OWN_WEIGHT, _MODEL_WEIGHT, _MODEL_BIAS = 0.8, 0.5, 0.0
+_MODEL_WEIGHT, _MODEL_BIAS = 0.5, -1.5  # such models say yes too easily
 _BATCH = 32
 
 
@@ -86,7 +87,7 @@ def verify(model: Entailment, schema: Schema, verdicts: Sequence[tuple[Scanned, 
     ]
     for (_, verdict), entailed in zip(doubtful, model(pairs), strict=True):
         own, theirs = _log_odds(verdict.confidence or 0), _log_odds(entailed)
-        verdict.confidence = probability(_OWN_WEIGHT * own + _MODEL_WEIGHT * theirs + _MODEL_BIAS)
+        verdict.confidence = probability(own + _MODEL_WEIGHT * theirs + _MODEL_BIAS)
 
 
 def _log_odds(chance: float) -> float:
@@ -99,7 +100,7 @@ def _premise(scanned: Scanned, verdict: Verdict) -> str:
     text, at, pieces = scanned.document.text, verdict.place.start, []
     for match, mention in sorted(verdict.chosen, key=lambda pair: pair[1].start):
         if match.kind == "name" and directness(mention) and mention.start >= at:
-            is_possessive = text[mention.start : mention.end].lower() in ("his", "her", "its")
+            is_possessive = text[mention.start : mention.end].lower() in POSSESSIVES
             pieces += text[at : mention.start], match.value + "'s" * is_possessive
             at = mention.end
     return "".join([*pieces, text[at : verdict.place.end]])

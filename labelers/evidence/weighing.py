@@ -6,8 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from eventmill.labelers.candidates import Candidate, Chosen, Found, Match, Scanned, Verdict, directness
+from eventmill.labelers.coreference import POSSESSIVES
 from eventmill.labelers.evidence import signs
 from eventmill.labelers.evidence.cues import CueFinder, FoundCue
+from eventmill.labelers.evidence.discourse import discourse_evidence
 from eventmill.labelers.evidence.fitting import NEARLY_FULL, Fit, neighbours_of
 from eventmill.labelers.evidence.observing import FULL, counts, coverage
 from eventmill.labelers.occurrences import choose, without_clashes
@@ -17,6 +19,7 @@ from eventmill.schemas.documents import Level, Mention, Span, Trigger
 Evidence = dict[str, float]
 _INSIDE_A_NAME = 300  # costs of an occurrence, in characters of distance
 _ODD_NEIGHBOUR = 6
+_POSSESSIVE = 80
 _COMMONEST = 12.0
 
 
@@ -48,9 +51,9 @@ class Weigher:
             )
             cues = self._finders[candidate.type].find(blanked(text, place, names), place.start)
             chosen = without_clashes(self._choose(scanned, candidate, place, found, cues))
-            evidence = self._identity(scanned, candidate, chosen, covered) | self._statement(
-                scanned, candidate, place, chosen, cues
-            )
+            evidence = self._identity(scanned, candidate, chosen, covered)
+            evidence |= self._statement(scanned, candidate, place, chosen, cues)
+            evidence |= discourse_evidence(scanned, candidate, place, chosen)
         return Verdict(candidate, place, chosen, trigger=_trigger(text, chosen, cues)), evidence
 
     def _choose(
@@ -69,7 +72,8 @@ class Weigher:
             is_other = signs.in_longer_name(scanned, place, match, mention) or signs.is_common_word(
                 text, match, mention
             )
-            return _ODD_NEIGHBOUR * oddness + _INSIDE_A_NAME * is_other
+            is_possessive = text[mention.start : mention.end].lower() in POSSESSIVES
+            return _ODD_NEIGHBOUR * oddness + _POSSESSIVE * is_possessive + _INSIDE_A_NAME * is_other
 
         return choose(found, cost, centres)
 
@@ -82,7 +86,6 @@ class Weigher:
         others = int(self._places[candidate.record]) - (scanned.document.split == "train") * 1
         return {
             "base": 1,
-            "tied": candidate.tied,
             "table_found": about.found,
             "rarity": min(support, _COMMONEST) / _COMMONEST,
             "values": math.log(len(rarities)),
@@ -110,7 +113,7 @@ class Weigher:
         names = [mention for match, mention in chosen if match.kind == "name"]
         first, last = min(mention.end for _, mention in chosen), max(mention.start for _, mention in chosen)
         cue = max(
-            (each.weight * _reach(each.gap(Span(min(first, last), max(first, last)))) for each in cues), default=0
+            (each.weight**0.7 * _reach(each.gap(Span(min(first, last), max(first, last)))) for each in cues), default=0
         )
         # Where nearly every record is found, names seldom meet by chance, and the wording has less to prove.
         chance = 1 - 0.8 * about.found
@@ -127,10 +130,6 @@ class Weigher:
             "common_word": any(signs.is_common_word(text, match, mention) for match, mention in chosen),
             "list": signs.in_one_list(text, names),
             "other_deed": signs.does_something_else(text, place, names, cues) * chance,
-            "two_sentences": place not in scanned.sentences,
-            "dates_elsewhere": signs.dates_elsewhere(candidate, place, chosen),
-            "earlier_mentions": math.log1p(signs.earlier_mentions(candidate, place)),
-            "opening": place.start <= 300 and candidate.tied,
             "short_form": any(directness(mention) == 1 for mention in names),
         }
 

@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from eventmill.trainers.document.examples import Example, TokenSpan
@@ -74,13 +75,18 @@ class Batch:
         return np.split(np.argsort(self.entity_of, kind="stable"), np.cumsum(np.bincount(self.entity_of))[:-1])
 
     @cached_property
-    def is_certain(self) -> Tensor:
-        """False for an entity that fills no gold role and stands where the labels are uncertain. Losses skip it."""
+    def is_doubtful(self) -> NDArray[np.bool_]:
+        """For each token, whether its labels are uncertain."""
         doubtful = np.zeros(self.tokens.total, dtype=bool)
         for example, offset in zip(self.examples, self.tokens.starts[self.sentences.starts], strict=True):
             for start, end in example.unknown:
                 doubtful[offset + start : offset + end] = True
-        certain = np.bincount(self.entity_of, ~doubtful[self.starts], self.entities.total) > 0
+        return doubtful
+
+    @cached_property
+    def is_certain(self) -> Tensor:
+        """False for an entity that fills no gold role and stands where the labels are uncertain. Losses skip it."""
+        certain = np.bincount(self.entity_of, ~self.is_doubtful[self.starts], self.entities.total) > 0
         certain[[entity for record in self.gold for found in record.fillers.values() for entity in found]] = True
         return self.tensor(certain)
 
@@ -98,6 +104,17 @@ class Batch:
 
     def pool_entities(self, mention_vectors: Tensor) -> Tensor:
         return segment_max(mention_vectors, self.tensor(self.entity_of), self.entities.total)
+
+    @cached_property
+    def mentions_and_sentences(self) -> tuple[Integers, Ragged]:
+        """The order that makes [all mentions; all sentences] one sequence for each example, and those sequences."""
+        order = np.argsort(np.concatenate([self.mentions.owners, self.sentences.owners]), kind="stable")
+        return order, Ragged(self.mentions.lengths + self.sentences.lengths, self.states.device)
+
+    def entities_and_sentences(self, rows: Tensor) -> tuple[Tensor, Tensor]:
+        """From rows in the order of `mentions_and_sentences` back to entity and sentence vectors."""
+        restored = rows.index_select(0, self.tensor(np.argsort(self.mentions_and_sentences[0])))
+        return self.pool_entities(restored[: self.mentions.total]), restored[self.mentions.total :]
 
     def sentence_maxima(self) -> Tensor:
         return segment_max(self.states, self.tensor(self.tokens.owners), len(self.tokens))

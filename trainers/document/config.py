@@ -10,12 +10,28 @@ from eventmill.trainers.tokens import TokenUnit
 Count = Annotated[int, Meta(ge=1)]
 Rate = Annotated[float, Meta(ge=0, lt=1)]
 
+# The settings that decide the shapes of the weights, which a model that continues from another takes over.
+STRUCTURAL = (
+    "width",
+    "layers",
+    "document_layers",
+    "context",
+    "convolution",
+    "encoder",
+    "tokens",
+    "tags",
+    "edges",
+    "sentence_tokens",
+    "window_sentences",
+)
+
 
 class DocumentConfig(Struct, frozen=True, kw_only=True):
     width: Annotated[int, Meta(ge=8, multiple_of=8)] = 128
     layers: Count = 2
     document_layers: Count = 1
     context: Literal["lstm", "transformer"] = "lstm"
+    convolution: Annotated[int, Meta(ge=0)] = 0  # tokens that are mixed before a Transformer, which learns order slowly
     encoder: str | None = None  # a Hugging Face model in place of the embeddings
     freeze_encoder: bool = False
     dropout: Rate = 0.25
@@ -33,3 +49,8 @@ class DocumentConfig(Struct, frozen=True, kw_only=True):
     pseudo_triggers: Annotated[int, Meta(ge=0)] = 1
     annotated_triggers: bool = False
     keep_duplicates: bool = False
+
+    path_memory: bool = True
+    reject_weight: Annotated[float, Meta(gt=0)] = 1.5
+    absent_types: Annotated[float, Meta(ge=0, le=1)] = 0.05  # the share of absent types whose empty path is trained
+    max_paths: Count = 64

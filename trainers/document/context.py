@@ -1,13 +1,11 @@
 """Doc2EDAG's document encoder, which TransPTPCG borrows: mentions and sentences attend to each other."""
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from eventmill.trainers.document.batch import Batch
 from eventmill.trainers.document.config import DocumentConfig
 from eventmill.trainers.layers.encoders import Dropout, Transformer
-from eventmill.trainers.layers.ragged import Ragged
 
 
 class Nodes(nn.Module):
@@ -37,10 +35,6 @@ class DocumentTransformer(nn.Module):
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """Entity and sentence vectors."""
         mentions, sentences = self.nodes(batch)
-        order = np.argsort(np.concatenate([batch.mentions.owners, batch.sentences.owners]), kind="stable")
-        together = Ragged(batch.mentions.lengths + batch.sentences.lengths, mentions.device)
-        rows = self.transformer(torch.cat([mentions, sentences]).index_select(0, batch.tensor(order)), together)
-        mentions, sentences = rows.index_select(0, batch.tensor(np.argsort(order))).split(
-            [len(mentions), len(sentences)]
-        )
-        return batch.pool_entities(mentions), sentences
+        order, together = batch.mentions_and_sentences
+        rows = torch.cat([mentions, sentences]).index_select(0, batch.tensor(order))
+        return batch.entities_and_sentences(self.transformer(rows, together))

@@ -42,7 +42,8 @@ class DocumentExtractor(Extractor[Example]):
             self.encoder = BiLSTM(config.width, config.width, config.layers, config.dropout)
         else:
             self.positions, self.norm = nn.Embedding(config.sentence_tokens, config.width), nn.LayerNorm(config.width)
-            nn.init.normal_(self.positions.weight, std=0.5)
+            nn.init.normal_(self.positions.weight, std=0.1)
+            self.neighbours = nn.Linear(config.convolution * config.width, config.width) if config.convolution else None
             self.encoder = Transformer(config.width, config.layers, config.dropout)
         self.emissions, self.crf = nn.Linear(config.width, 2 * len(inventory.tags) + 1), CRF(len(inventory.tags))
         self.head: Head = make_head(config, inventory)
@@ -61,6 +62,8 @@ class DocumentExtractor(Extractor[Example]):
             0, tokens.tensor(np.concatenate([e.tokens.shapes for e in examples]))
         )
         if self._config.context == "transformer":
+            if self.neighbours:
+                rows = rows + self.neighbours(tokens.around(rows, self._config.convolution)).relu()
             rows = self.norm(rows + self.positions.weight.index_select(0, tokens.tensor(tokens.steps)))
         sentences = Ragged([len(example.sentence_lengths) for example in examples], device)
         return Encoded(examples, self.encoder(self.dropout(rows), tokens), tokens, sentences)

@@ -87,6 +87,11 @@ class Ragged:
         ]
         return torch.cat(outputs).index_select(0, backward if backwards else forward)
 
+    def around(self, rows: Tensor, size: int) -> Tensor:
+        """Each row joined with its neighbours, `size` in all. At the ends of a sequence the end row repeats."""
+        steps = np.clip(self.steps[:, None] + np.arange(size) - size // 2, 0, self.lengths[self.owners, None] - 1)
+        return take(rows, self.tensor(self.starts[self.owners, None] + steps)).flatten(1)
+
     def pad(self, rows: Tensor) -> Tensor:
         return take(rows, self.padded.rows)
 

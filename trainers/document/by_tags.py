@@ -1,0 +1,132 @@
+"""Baselines that fill a role from the entities tagged with its name: DCFEE (Yang et al. 2018) and GreedyDec.
+
+Both are as Zheng et al. 2019 rebuilt them for comparison with Doc2EDAG.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from eventmill.trainers.document.batch import Batch, Extracted
+from eventmill.trainers.document.config import DocumentConfig
+from eventmill.trainers.document.context import DocumentTransformer
+from eventmill.trainers.document.detection import TypeDetector, detection_loss
+from eventmill.trainers.inventory import Inventory
+from eventmill.trainers.layers.encoders import Dropout
+from eventmill.trainers.layers.ragged import segment_logsumexp
+
+Pools = dict[int, list[int]]  # for each slot, the mentions that could fill it, in text order
+
+
+class _Candidates:
+    def __init__(self, inventory: Inventory) -> None:
+        self._tags = [
+            {slot: inventory.tags.index(inventory.slots[slot].tag) for slot in inventory.slots_of(name)}
+            for name in inventory.types
+        ]
+
+    def of(self, batch: Batch, example: int, event_type: int) -> Pools:
+        tagged = defaultdict(list)
+        for mention in range(first := batch.mentions.starts[example], first + batch.mentions.lengths[example]):
+            tagged[batch.tags[mention]].append(mention)
+        return {slot: tagged[tag] for slot, tag in self._tags[event_type].items() if tagged[tag]}
+
+
+def _record(batch: Batch, example: int, event_type: int, mentions: dict[int, int]) -> Extracted:
+    return Extracted(
+        example, event_type, {slot: (int(batch.entity_of[mention]),) for slot, mention in mentions.items()}
+    )
+
+
+class GreedyHead(nn.Module):
+    """One record for each type that is detected, of the earliest entities. Its weights are a subset of Doc2EDAG's."""
+
+    def __init__(self, config: DocumentConfig, inventory: Inventory) -> None:
+        super().__init__()
+        self._candidates = _Candidates(inventory)
+        self.context = DocumentTransformer(config, len(inventory.tags))
+        self.types = TypeDetector(len(inventory.types), config.width)
+
+    def loss(self, batch: Batch, teaching: bool) -> Tensor:
+        return detection_loss(self.types(self.context(batch)[1], batch), batch)
+
+    def decode(self, batch: Batch) -> list[Extracted]:
+        return [
+            _record(
+                batch,
+                example,
+                name,
+                {slot: pool[0] for slot, pool in self._candidates.of(batch, example, name).items()},
+            )
+            for example, name in (self.types(self.context(batch)[1], batch) >= 0).nonzero().tolist()
+        ]
+
+
+class KeySentenceHead(nn.Module):
+    """DCFEE-O makes one record of each key sentence; DCFEE-M, as many as the sentence has arguments for."""
+
+    def __init__(self, config: DocumentConfig, inventory: Inventory, several: bool) -> None:
+        super().__init__()
+        self._candidates, self._several = _Candidates(inventory), several
+        self.query = nn.Parameter(torch.randn(config.width) / config.width**0.5)
+        self.norm, self.dropout = nn.LayerNorm(config.width), Dropout(config.dropout)
+        self.is_key = nn.Linear(config.width, len(inventory.types))
+
+    def _logits(self, batch: Batch) -> Tensor:
+        """[sentences, types]"""
+        states, owners = batch.states.float(), batch.tensor(batch.tokens.owners)
+        scores = (states * self.query).sum(1, keepdim=True) / len(self.query) ** 0.5
+        weights = (scores - segment_logsumexp(scores, owners, len(batch.tokens)).index_select(0, owners)).exp()
+        pooled = states.new_zeros(len(batch.tokens), len(self.query)).index_add(0, owners, states * weights)
+        logits: Tensor = self.is_key(self.dropout(self.norm(pooled)))
+        return logits.float()
+
+    def loss(self, batch: Batch, teaching: bool) -> Tensor:
+        logits = self._logits(batch)
+        targets = np.zeros(logits.shape, dtype=np.float32)
+        for record in batch.gold:
+            entities = {entity for found in record.fillers.values() for entity in found}
+            if counts := Counter(
+                batch.sentence_of[mention] for entity in entities for mention in batch.mentions_of[entity]
+            ):
+                targets[min(counts, key=lambda sentence: (-counts[sentence], sentence)), record.type] = 1
+        counted = np.maximum(targets, np.bincount(batch.tokens.owners, ~batch.is_doubtful)[:, None] > 0)
+        return functional.binary_cross_entropy_with_logits(
+            logits, batch.tensor(targets), batch.tensor(counted), reduction="sum"
+        )
+
+    def decode(self, batch: Batch) -> list[Extracted]:
+        records = []
+        for sentence, name in (self._logits(batch) >= 0).nonzero().tolist():
+            example = int(batch.sentences.owners[sentence])
+            pools = self._candidates.of(batch, example, name)
+            nearest = {slot: pool[np.abs(batch.sentence_of[pool] - sentence).argmin()] for slot, pool in pools.items()}
+            picks = _picks(batch, pools, sentence) if self._several else [{}]
+            records += [_record(batch, example, name, nearest | picked) for picked in picks]
+        return records
+
+
+def _picks(batch: Batch, pools: Pools, sentence: int) -> Iterator[dict[int, int]]:
+    """While the key sentence has candidates left, each role gives up the one that is closest to the pick before."""
+    inside = {
+        slot: list({batch.entity_of[m]: m for m in reversed(pool) if batch.sentence_of[m] == sentence}.values())[::-1]
+        for slot, pool in pools.items()
+    }
+    while any(inside.values()):
+        picked: dict[int, int] = {}
+        last = None
+        for slot, pool in inside.items():
+            if pool:
+                apart = (
+                    [0]
+                    if last is None
+                    else np.minimum(
+                        abs(batch.ends[pool] - batch.starts[last]), abs(batch.starts[pool] - batch.ends[last])
+                    )
+                )
+                picked[slot] = last = pool.pop(int(np.argmin(apart)))
+        yield picked

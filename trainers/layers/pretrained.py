@@ -1,0 +1,80 @@
+"""A Hugging Face encoder and its tokenizer, in place of embeddings learned from scratch."""
+
+import json
+from typing import Any
+
+import numpy as np
+import torch
+from msgspec import Struct
+from torch import Tensor, nn
+
+from eventmill.schemas.errors import EventmillError, require
+from eventmill.trainers.layers.ragged import Ragged
+from eventmill.trainers.tokens import Tokens, shape
+
+
+class EncoderFiles(Struct, frozen=True):
+    """All that a model folder needs, beside the weights, to rebuild the encoder with no network."""
+
+    config: str
+    tokenizer: str
+
+
+def download_encoder(name: str) -> tuple[EncoderFiles, dict[str, Tensor]]:
+    transformers = require("transformers", "train")
+    transformers.logging.disable_progress_bar()
+    transformers.logging.set_verbosity_error()
+    try:
+        model = transformers.AutoModel.from_pretrained(name, use_safetensors=True, trust_remote_code=False)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False).backend_tokenizer
+    except (OSError, ValueError, AttributeError) as error:
+        raise EventmillError(f"The encoder {name} cannot be loaded: {str(error).splitlines()[0]}") from None
+    return EncoderFiles(model.config.to_json_string(use_diff=False), tokenizer.to_str()), model.state_dict()
+
+
+class PieceTokenizer:
+    def __init__(self, files: EncoderFiles) -> None:
+        self._tokenizer = require("tokenizers", "train").Tokenizer.from_str(files.tokenizer)
+        self._tokenizer.no_truncation()
+        self._tokenizer.no_padding()
+        self._tokenizer.encode_special_tokens = True  # "[SEP]" in a document is text
+        framed = self._tokenizer.encode("a")
+        inside = [at for at, special in enumerate(framed.special_tokens_mask) if not special]
+        self.opening, self.closing = framed.ids[: inside[0]], framed.ids[inside[-1] + 1 :]
+
+    def encode(self, text: str) -> Tokens:
+        encoding = self._tokenizer.encode(text, add_special_tokens=False)
+        rows = [
+            (number, shape(piece), end - len(text[start:end].lstrip()), end)
+            for number, (start, end) in zip(encoding.ids, encoding.offsets, strict=True)
+            if (piece := text[start:end].strip())
+        ]
+        return Tokens(*np.array(rows, dtype=np.int64).reshape(-1, 4).T)
+
+
+class PretrainedEmbedding(nn.Module):
+    def __init__(self, files: EncoderFiles, tokenizer: PieceTokenizer, width: int, frozen: bool) -> None:
+        super().__init__()
+        transformers, settings = require("transformers", "train"), json.loads(files.config)
+        config = transformers.AutoConfig.for_model(settings.pop("model_type"), **settings)
+        self.pretrained: Any = transformers.AutoModel.from_config(config, trust_remote_code=False).float()
+        self.pretrained.requires_grad_(not frozen)
+        self.project = nn.Linear(config.hidden_size, width)
+        self._frozen, self._opening, self._closing = frozen, tokenizer.opening, tokenizer.closing
+
+    def forward(self, ids: Tensor, sentences: Ragged) -> Tensor:
+        self.pretrained.train(self.training and not self._frozen)
+        rows: Tensor = self.project(sentences.apply(self._encode, ids))
+        return rows
+
+    def _encode(self, ids: Tensor, mask: Tensor) -> Tensor:
+        """Each sentence is framed by the encoder's special tokens, whose outputs are then left out."""
+        before, lengths = len(self._opening), mask.sum(1, keepdim=True)
+        framed = nn.functional.pad(ids, (before, len(self._closing)))
+        framed[:, :before] = ids.new_tensor(self._opening)
+        for offset, number in enumerate(self._closing):
+            framed.scatter_(1, lengths + before + offset, number)
+        attended = torch.arange(framed.shape[1], device=ids.device) < lengths + before + len(self._closing)
+        encoder = self.pretrained.get_encoder() if self.pretrained.config.is_encoder_decoder else self.pretrained
+        states: Tensor = encoder(input_ids=framed, attention_mask=attended.long()).last_hidden_state
+        return states[:, before : before + ids.shape[1]]
