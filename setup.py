@@ -6,10 +6,10 @@ LAYERS = ["schemas", "labelers", "pipelines", "trainers"]
 
 setup(
     package_dir={"eventmill": "eventmill"} | {f"eventmill.{layer}": layer for layer in LAYERS},
-    packages=["eventmill", "eventmill.commands"]
+    packages=["eventmill", "eventmill.commands", "eventmill.examples"]
     + [f"eventmill.{name}" for name in find_packages(include=[f"{layer}*" for layer in LAYERS])],
     package_data={
-        "eventmill": ["py.typed", "examples/*/*.*", "examples/*/*/*.*"],
+        "eventmill": ["py.typed"],
         "eventmill.schemas": ["ready/*.yaml"],
     },
     include_package_data=False,

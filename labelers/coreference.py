@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from eventmill.labelers.segmenting import HAN
+from eventmill.labelers.segmenting import IS_HAN
 from eventmill.schemas.documents import Mention
 
 POSSESSIVES = ("his", "her", "its")
@@ -15,7 +15,8 @@ _PRONOUNS = {
     "thing": re.compile(r"\b[Ii]ts?\b(?! (?:is|was) (?:\w+ ){1,2}(?:that|to)\b)|\bThey\b"),
 }
 _DEFINITION = re.compile(
-    r"\b(?:is|was|are|were) (?:an?|the) (.{3,120}?)(?= ?[,.;(] | (?:[a-z]+ed|of|in|by|for|from|that|which|with|about|on|at|written|starring)\b| ?\.?$)",
+    r"\b(?:is|was|are|were) (?:an?|the) (.{3,120}?)"
+    r"(?= ?[,.;(] | (?:[a-z]+ed|of|in|by|for|from|that|which|with|about|on|at|written|starring)\b| ?\.?$)",
     re.M,
 )
 _THE_NOUN = re.compile(r"\b[Tt]he ([A-Za-z]{3,})\b(?! of\b| [A-Z])")
@@ -32,7 +33,6 @@ _DECLARATION = re.compile(
     r"|\s{0,2}\(\s?(?:hereinafter\s|the\s|or\s)*([\"“][^()]{2,80}[\"”]|[A-Z]{2,8})\s?\)"
 )
 _QUOTED = re.compile(r"[\"“「‘']\s?([^\"“”「」‘’']{2,30}?),?\s?[\"”」’']")
-_IS_HAN = re.compile(f"[{HAN}]")
 
 
 def subject_name(title: str | None) -> str:
@@ -113,4 +113,4 @@ def short_names(mentions: Sequence[Mention], text: str) -> list[Mention]:
 def _uses(short: str) -> re.Pattern[str]:
     if short == "公司":
         return _THE_COMPANY
-    return re.compile(re.escape(short) if _IS_HAN.search(short) else rf"(?<!\w){re.escape(short)}(?!\w)")
+    return re.compile(re.escape(short) if IS_HAN.search(short) else rf"(?<!\w){re.escape(short)}(?!\w)")

@@ -1,6 +1,7 @@
 """Dates that keep their precision, in cells and in text."""
 
 import datetime
+import itertools
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -80,8 +81,10 @@ _BARE_YEAR = re.compile(
 )
 _LINK = re.compile(rf"{_DASH}|{_S}(?:起?{_HAN_LINK}){{1,2}}{_S}")
 _POINTER = re.compile(
-    r"(?P<day>[同当當][日天]|\b[Tt]h(?:at(?: same)?|e same) day\b)|(?P<next_day>[次翌]日|\b[Tt]he (?:next|following) day\b)"
-    r"|(?P<month>[同当當]月|\b[Tt]h(?:at(?: same)?|e same) month\b)|(?P<year>[同当當]年|\b[Tt]h(?:at(?: same)?|e same) year\b)"
+    r"(?P<day>[同当當][日天]|\b[Tt]h(?:at(?: same)?|e same) day\b)"
+    r"|(?P<next_day>[次翌]日|\b[Tt]he (?:next|following) day\b)"
+    r"|(?P<month>[同当當]月|\b[Tt]h(?:at(?: same)?|e same) month\b)"
+    r"|(?P<year>[同当當]年|\b[Tt]h(?:at(?: same)?|e same) year\b)"
     r"|(?P<next_year>[次翌]年|\b[Tt]he (?:next|following) year\b)"
 )
 _ISO = re.compile(r"\+?(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?))?)?|(\d{4})(\d\d)(\d\d)")
@@ -142,7 +145,7 @@ def find_dates(text: str) -> list[WrittenDate]:
     taken = {at for parts in found for at in range(parts.start, parts.end)}
     found += (parts for parts in _bare_years(text) if parts.start not in taken)
     found.sort(key=lambda parts: parts.start)
-    for earlier, later in zip(found, found[1:], strict=False):
+    for earlier, later in itertools.pairwise(found):
         _share_year(text, earlier, later)
     dates = [WrittenDate(parts.start, parts.end, Date(parts.year, parts.month, parts.day)) for parts in found]
     return _resolve_pointers(text, [written for written in dates if written.date.is_valid()])
@@ -203,12 +206,13 @@ def _bare_years(text: str) -> Iterator[_Parts]:
 
 def _resolve_pointers(text: str, dates: list[WrittenDate]) -> list[WrittenDate]:
     """Words such as 同日 and "that year" take their value from the last date before them."""
-    pointers = [(found.start(), found) for found in _POINTER.finditer(text)] if dates else []
+    pointers = list(_POINTER.finditer(text)) if dates else []
     if not pointers:
         return dates
     resolved: list[WrittenDate] = []
     last: Date | None = None
-    for _, item in sorted([*pointers, *((written.start, written) for written in dates)], key=lambda pair: pair[0]):
+    items: list[WrittenDate | re.Match[str]] = [*pointers, *dates]
+    for item in sorted(items, key=lambda each: each.start if isinstance(each, WrittenDate) else each.start()):
         if isinstance(item, WrittenDate):
             before = resolved[-1] if resolved else None
             if before and before.points_back and not item.date.year and not text[before.end : item.start].strip():

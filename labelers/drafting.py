@@ -9,7 +9,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from eventmill.labelers.dates import numeric_readings, parse_date
-from eventmill.labelers.numbers import parse_quantity, parse_unit
+from eventmill.labelers.quantities import parse_quantity
+from eventmill.labelers.units import parse_unit
 from eventmill.schemas.errors import EventmillError
 from eventmill.schemas.event_schema import PLACEHOLDER, EventType, Kind, Role, Schema
 from eventmill.schemas.records import RawRecord, Table

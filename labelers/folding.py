@@ -4,6 +4,7 @@ Case, width, accents, spacing and punctuation vanish. Each run of letters or of 
 a plain substring search respects word boundaries. Chinese characters need none, and a line break between them is lost.
 """
 
+import itertools
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -65,7 +66,7 @@ class Folded:
 
     def pieces(self) -> list[str]:
         marks = self.bounds()
-        return [self.text[left + 1 : right] for left, right in zip(marks, marks[1:], strict=False)]
+        return [self.text[left + 1 : right] for left, right in itertools.pairwise(marks)]
 
 
 def fold_together(texts: Sequence[str]) -> Folded:

@@ -1,7 +1,7 @@
-"""Long names that differ slightly. rapidfuzz finds the nearest stretch of text; the edits decide if it is the same name.
+"""Long names that differ slightly. rapidfuzz finds the nearest stretch of text; its edits decide if it is the name.
 
-青海省电力公司 and 安徽省电力公司, or Henry VII and Henry VIII, are as close as any typing slip, so no similarity threshold
-is safe. What matters is the kind of each edit.
+青海省电力公司 and 安徽省电力公司, or Henry VII and Henry VIII, are as close as any typing slip, so no threshold of
+similarity is safe. What matters is the kind of each edit.
 """
 
 import re
@@ -9,10 +9,9 @@ import re
 from rapidfuzz import fuzz
 from rapidfuzz.distance import OSA, Indel
 
-from eventmill.labelers.segmenting import HAN
+from eventmill.labelers.segmenting import HAN, IS_HAN
 
 _TOKEN = re.compile(rf"[{HAN}]|[^\s{HAN}]+")
-_IS_HAN = re.compile(f"[{HAN}]")
 _MIN_HAN, _MIN_LETTERS = 8, 14
 _CUTOFF = 80
 # Words that come and go without changing who or what is meant.
@@ -24,7 +23,7 @@ _COUNTER = re.compile(r"[\d一二三四五六七八九十东南西北中上下]|
 
 
 def is_long(key: str) -> bool:
-    return len(key.replace(" ", "")) >= (_MIN_HAN if _IS_HAN.search(key) else _MIN_LETTERS)
+    return len(key.replace(" ", "")) >= (_MIN_HAN if IS_HAN.search(key) else _MIN_LETTERS)
 
 
 def find_similar(key: str, folded: str) -> tuple[int, int] | None:
@@ -83,4 +82,4 @@ def _is_harmless(lost: list[str], gained: list[str], length: int) -> bool:
     if len(lost) == len(gained) == 1:
         return _same_word(old, new)
     # A few characters more or fewer in a long Chinese title; never one word for another.
-    return not (lost and gained) and bool(_IS_HAN.match(old + new)) and len(old + new) <= length // 7
+    return not (lost and gained) and bool(IS_HAN.match(old + new)) and len(old + new) <= length // 7

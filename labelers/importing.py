@@ -29,7 +29,7 @@ def import_corpus(paths: Sequence[str], format_name: str, out: str, given: Schem
     check_choice("import format", format_name, IMPORTERS)
     inputs, skipped = files.find_files(paths, JSON_FORMATS)
     profiles: Profiles = {}
-    tally, sample, ids = Tally(), [], set()
+    tally, sample, ids = Tally(), list[str](), set[str]()
     contained = events = 0
     with run_folder(out).writing() as staged, progress.stage("Import documents") as report:
         documents = _documents(inputs, format_name, ids)

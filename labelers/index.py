@@ -15,7 +15,8 @@ from msgspec import Struct
 
 from eventmill.labelers.dates import Date, parse_date
 from eventmill.labelers.folding import Folded, Offsets, fold_together
-from eventmill.labelers.numbers import Quantity, parse_quantity
+from eventmill.labelers.quantities import parse_quantity
+from eventmill.labelers.units import Quantity
 from eventmill.schemas.event_schema import Role, Schema
 
 NO_NAME = -1
@@ -230,10 +231,10 @@ class RecordIndex:
     @cached_property
     def by_figure(self) -> dict[Decimal | int, list[int]]:
         """Untied records with no name to anchor them, under each number that they hold, or else each year."""
-        table = defaultdict(list)
+        table: defaultdict[Decimal | int, list[int]] = defaultdict(list)
         for number in np.flatnonzero((self._lookup[3] == 0) & ~self._is_tied).tolist():
             parsed = [value.parsed for value in self.record(number).values]
-            amounts = {each.value for each in parsed if isinstance(each, Quantity)}
+            amounts: set[Decimal | int] = {each.value for each in parsed if isinstance(each, Quantity)}
             for key in amounts or {each.year for each in parsed if isinstance(each, Date)}:
                 table[key].append(number)
         return dict(table)

@@ -12,9 +12,10 @@ from eventmill.labelers.dates import Date, WrittenDate, agreement, find_dates
 from eventmill.labelers.folding import Folded, fold, fold_together
 from eventmill.labelers.index import NO_NAME, RecordIndex, Value
 from eventmill.labelers.names import fit_name
-from eventmill.labelers.numbers import NumberFinder, Quantity, WrittenNumber, find_numbers
+from eventmill.labelers.numbers import NumberFinder, WrittenNumber, find_numbers
 from eventmill.labelers.plan import Matcher
 from eventmill.labelers.segmenting import blanked
+from eventmill.labelers.units import Quantity
 from eventmill.schemas.documents import Document, Mention, Span
 from eventmill.schemas.errors import EventmillError, users_code
 
@@ -74,7 +75,8 @@ class DocumentMatcher:
             ]
         if outside := [span for span in added if not 0 <= span.start < span.end <= len(self.text)]:
             raise EventmillError(
-                f"Your matcher gave {outside[0].start}:{outside[0].end}, which is not a span of document {self._document.id!r}."
+                f"Your matcher gave {outside[0].start}:{outside[0].end}, "
+                f"which is not a span of document {self._document.id!r}."
             )
         return tuple(outermost([*mentions, *added]))
 

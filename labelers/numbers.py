@@ -1,46 +1,32 @@
-"""Numbers by value: separators, scale words, numerals, percentages, units and rounding."""
+"""Numbers in text, by value: separators, scale words, numerals, percentages, units and rounding."""
 
+import itertools
 import re
-import unicodedata
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
-from functools import lru_cache
-
-from msgspec import Struct
 
 from eventmill.labelers import numerals
-from eventmill.labelers.segmenting import HAN
+from eventmill.labelers.segmenting import IS_HAN
+from eventmill.labelers.units import (
+    FRACTIONS,
+    GAP,
+    HAN_SCALE,
+    MEASURE_OF,
+    POWERS,
+    SHORT_POWERS,
+    Quantity,
+    any_of,
+    parse_unit,
+    power_of,
+)
 from eventmill.schemas.documents import Mention, Span
 
-_MEASURES = {
-    "CNY": "人民币 人民幣 元人民币 元 圆 RMB CNY yuan",
-    "USD": "美元 美金 $ US$ USD dollars dollar",
-    "HKD": "港元 港币 港幣 HK$ HKD",
-    "EUR": "欧元 歐元 € EUR euros euro",
-    "GBP": "英镑 英鎊 £ GBP",
-    "JPY": "日元 JPY yen",
-    "shares": "股 shares",
-}
-_MEASURE_OF = {word.lower(): measure for measure, words in _MEASURES.items() for word in words.split()}
-_SHORT_POWERS = {"k": 3, "m": 6, "mm": 6, "mn": 6, "mln": 6, "b": 9, "bn": 9, "bln": 9, "tn": 12}
-_FRACTIONS = {"%": -2, "％": -2, "percent": -2, "per cent": -2, "‰": -3, "百分之": -2, "千分之": -3}
-_POWERS = numerals.ENGLISH_POWERS | _SHORT_POWERS | _FRACTIONS
-
-
-def _any_of(words: Iterable[str]) -> str:
-    ordered = sorted(words, key=len, reverse=True)
-    return "|".join(
-        re.escape(word) + ("(?![a-z])" if word[-1].isascii() and word[-1].isalpha() else "") for word in ordered
-    )
-
-
-_GAP = r"\s{0,2}"
-_HAN_SCALE = rf"[十百千]?{_GAP}[万萬]?[万萬亿億]|[百千]"
-_SCALE = rf"(?P<scale>{_GAP}[余多(（]?(?:{_HAN_SCALE}|(?i:{_any_of(numerals.ENGLISH_POWERS | _FRACTIONS)}))|\ ?(?i:{_any_of(_SHORT_POWERS)}))"
-_MEASURE_WORDS = _any_of(word for word in _MEASURE_OF if word[-1] not in "$€£")
-_SUFFIX = rf"{_SCALE}?(?:{_GAP}[余多(（]?(?P<measure>(?i:{_MEASURE_WORDS}))(?![东東份权權票本市价價数數]))?"
+_SCALE_WORDS = any_of(numerals.ENGLISH_POWERS | FRACTIONS)
+_SCALE = rf"(?P<scale>{GAP}[余多(（]?(?:{HAN_SCALE}|(?i:{_SCALE_WORDS}))|\ ?(?i:{any_of(SHORT_POWERS)}))"
+_MEASURE_WORDS = any_of(word for word in MEASURE_OF if word[-1] not in "$€£")
+_SUFFIX = rf"{_SCALE}?(?:{GAP}[余多(（]?(?P<measure>(?i:{_MEASURE_WORDS}))(?![东東份权權票本市价價数數]))?"
 _WRAP = r"[ \t]?\r?\n[ \t]*"
 _FIGURE = rf"(?:\d{{1,3}}(?:(?:[,，](?:{_WRAP})?|{_WRAP}[,，]|[\u202f\u2009])\d{{3}}){{1,8}}(?!\d)|\d+)(?:[.．]\d+)?"
 _DIGITS = re.compile(rf"(?P<figure>{_FIGURE}){_SUFFIX}")
@@ -58,23 +44,14 @@ _LEAD = re.compile(
 )
 _LEAD_ENDS = frozenset("-−－$€£¥￥BYDRP之")
 _HEDGE = re.compile(r"(?i:约|約|近|逾|超过|about|around|nearly|almost|roughly|approximately|some|over|~)\D{0,5}\Z")
-_COUNTED = frozenset("人名位家个次项起笔辆台架艘套岁天")
+COUNTED = frozenset("人名位家个次项起笔辆台架艘套岁天")
 _RANGE_LINK = re.compile(r"\s?(?:[-–—~～至到]|to)\s?[$€£]?")
 _DECLARED_UNIT = re.compile(
-    rf"(?:单位\s?[:：]|單位\s?[:：]|[(（])\s?(?:人民币)?\s?(?P<unit>(?:{_HAN_SCALE})\s?[美港欧]?[元股]|[%％])"
+    rf"(?:单位\s?[:：]|單位\s?[:：]|[(（])\s?(?:人民币)?\s?(?P<unit>(?:{HAN_SCALE})\s?[美港欧]?[元股]|[%％])"
     r"|\b[Ii]n (?P<words>thousand|million|billion)s\b"
-)
-_UNIT = re.compile(
-    rf"(?i:{_HAN_SCALE}|{_any_of(_POWERS | _MEASURE_OF)}|(?:thousand|million|billion)s|'?000s?|[¥￥])|/.*|\b(?:in|of)\b|[\s,]"
 )
 _MAX_DIGITS = 28
 _HALF = Decimal("0.5")
-_IS_HAN = re.compile(f"[{HAN}]")
-
-
-class Quantity(Struct, frozen=True):
-    value: Decimal
-    measure: str | None = None  # a currency code or "shares"
 
 
 class WrittenNumber(Span, frozen=True):
@@ -82,44 +59,6 @@ class WrittenNumber(Span, frozen=True):
     step: Decimal  # the worth of the last digit written: 2.76亿 is given to the nearest million
     measure: str | None
     bare: bool  # no scale, percent sign or unit of its own
-
-
-def _power(scale: str) -> int:
-    word = scale.strip(" \t\r\n余多(（").lower()
-    return _POWERS.get(word) or sum(numerals.HAN_POWERS.get(character, 0) for character in word)
-
-
-@lru_cache(maxsize=256)
-def parse_unit(unit: str) -> Quantity | None:
-    """What one counts for under a unit: `万股` is 10,000 shares. None if it is not a unit that we know."""
-    if _UNIT.sub("", unit):
-        return None
-    words = [word.lower() for word in _UNIT.findall(unit)]
-    power = sum(3 if "000" in word else _power(word.removesuffix("s")) for word in words if word[0] != "/")
-    measure = next((_MEASURE_OF[word] for word in words if word in _MEASURE_OF), None)
-    # A lone `m` or `mm` is a length.
-    if not words or (not measure and words[0] in ("m", "mm", "b")):
-        return None
-    return Quantity(Decimal(1).scaleb(power), measure)
-
-
-def parse_quantity(cell: str, decimal: str | None = None, unit: str | None = None) -> Quantity | None:
-    """The value of a cell that holds one number and nothing else. `unit` applies if the cell has no scale itself."""
-    text = unicodedata.normalize("NFKC", cell).strip().replace("−", "-")
-    text = re.sub(r"(?<=\d)[ '’](?=\d{3}\b)", "", text)
-    if decimal == ",":
-        text = text.replace(".", "").replace(",", ".")
-    column = (parse_unit(unit) if unit else None) or Quantity(Decimal(1))
-    if re.fullmatch(r"[-+]?(?:\d{1,28}\.?\d{0,28}|\.\d{1,28})(?:[eE][-+]?\d\d?)?", text):
-        return Quantity(Decimal(text) * column.value, column.measure)
-    negative = re.fullmatch(r"\(([^()]*)\)", text)  # accountants' minus
-    text = re.sub(r"^(?:约|人民币|\+)+|[整正]$", "", negative[1] if negative else text)
-    text = re.sub(r"^(.*\d) ?([$€£])$", r"\2\1", text)
-    for number in find_numbers(text):
-        if number.start == 0 and (number.end == len(text) or text[number.end :] in _COUNTED or text[number.end] == "/"):
-            value = number.value * (column.value if number.bare else 1)
-            return Quantity(-value if negative else value, number.measure or column.measure)
-    return None
 
 
 def find_numbers(text: str) -> list[WrittenNumber]:
@@ -159,10 +98,10 @@ def _with_units(text: str, found: re.Match[str], start: int, figure: Decimal) ->
         scale, end = "", found.end("figure")
     if text[end : end + 1] in (")", "）") and any(bracket in found[0] for bracket in "(（"):
         end += 1
-    power = (_power(scale) if scale else 0) + _POWERS.get(lead, 0)
+    power = (power_of(scale) if scale else 0) + POWERS.get(lead, 0)
     step = Decimal((0, (1,), int(figure.as_tuple().exponent) + power))
     value = figure.scaleb(power) if power else figure
-    unit = _MEASURE_OF.get(measure.lower() if measure else lead)
+    unit = MEASURE_OF.get(measure.lower() if measure else lead)
     return WrittenNumber(start, end, -value if negative else value, step, unit, not (scale or lead or measure))
 
 
@@ -187,10 +126,10 @@ def _scaled(number: WrittenNumber, factor: Decimal, measure: str | None) -> Writ
 
 def _ranges(text: str, numbers: list[WrittenNumber]) -> Iterator[WrittenNumber]:
     """In `5 to 6 million` the first figure shares the second one's scale."""
-    for low, high in zip(numbers, numbers[1:], strict=False):
+    for low, high in itertools.pairwise(numbers):
         linked = not high.bare and text[low.end - 1].isdecimal() and _RANGE_LINK.fullmatch(text, low.end, high.start)
         if linked and (found := _DIGITS.search(text, high.start, high.end)) and found["scale"]:
-            yield _scaled(low, Decimal(1).scaleb(_power(found["scale"])), high.measure)
+            yield _scaled(low, Decimal(1).scaleb(power_of(found["scale"])), high.measure)
 
 
 def _spaced(text: str) -> Iterator[WrittenNumber]:
@@ -216,7 +155,7 @@ def _declared(text: str, numbers: list[WrittenNumber]) -> list[WrittenNumber]:
 
 
 def _spelled(text: str) -> Iterator[WrittenNumber]:
-    if not _IS_HAN.search(text):
+    if not IS_HAN.search(text):
         for found in _ENGLISH_WORDS.finditer(text):
             yield _with_units(text, found, found.start(), numerals.read_english(found["figure"]))
         return
@@ -224,7 +163,7 @@ def _spelled(text: str) -> Iterator[WrittenNumber]:
         start, end = found.span()
         before = text[start - 1 : start]
         # Numerals are also parts of ordinary words (一致, 第三), so a lone one must count something.
-        counts = end - start > 1 or text[end : end + 1] in _COUNTED or before == "之" or len(text) == 1
+        counts = end - start > 1 or text[end : end + 1] in COUNTED or before == "之" or len(text) == 1
         if counts and before != "第" and (figure := numerals.read_han(found["figure"])) is not None:
             yield _with_units(text, found, start, figure)
 

@@ -170,7 +170,7 @@ class _DocumentScan:
             for v, each in zip(record.values, found, strict=True)
         )
         candidate = Candidate(record.number, record.type, record.id, record.tied, matches)
-        places, nearest, reason = [], [], Reason.VALUES_MISSING
+        places, nearest, reason = [], list[Match](), Reason.VALUES_MISSING
         for place, present in self._places(candidate).items():
             if not (lack := self._shortfall(candidate, present)):
                 places.append(place)
@@ -205,7 +205,9 @@ class _DocumentScan:
             for sentence in {self._sentence_of(mention): None for mention in match.mentions}:
                 places[sentence].append(match)
         subject = next((match for match in matches if match.name == self._subject != NO_NAME), None)
-        for sentence, present in list(places.items()) if subject else ():
+        if not subject:
+            return places
+        for sentence, present in list(places.items()):
             kinds = {match.kind for match in present}
             is_telling = "name" in kinds and (candidate.tied or len(kinds) > 1)
             if is_telling and subject not in present and (wider := self._with_subject(sentence, subject)):

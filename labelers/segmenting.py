@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from eventmill.schemas.documents import Event, Language, Sentence, Span
 
 HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
-_IS_HAN = re.compile(f"[{HAN}]")
+IS_HAN = re.compile(f"[{HAN}]")
 _LATIN_WORD = re.compile("[A-Za-z]+")
 _STOP = re.compile(
     rf"[。！？.!?\n](?:(?<=[。！？])[。！？”’」』）)]*|(?<=\n)|(?<=[!?])(?=[{HAN}])"
@@ -24,7 +24,7 @@ _WRAPPED_WIDTH = 50  # columns; a shorter line ended because its writer ended it
 
 def language_of(texts: Iterable[str]) -> Language:
     sample = " ".join(text[:2000] for text in texts)
-    return "zh" if len(_IS_HAN.findall(sample)) > len(_LATIN_WORD.findall(sample)) else "en"
+    return "zh" if len(IS_HAN.findall(sample)) > len(_LATIN_WORD.findall(sample)) else "en"
 
 
 def split_sentences(text: str) -> list[Span]:
@@ -60,7 +60,7 @@ def _is_wrapped(text: str, at: int) -> bool:
         return False
     if following.islower() or line[-1] in ",，、":
         return True
-    return len(line) + len(_IS_HAN.findall(line)) >= _WRAPPED_WIDTH
+    return len(line) + len(IS_HAN.findall(line)) >= _WRAPPED_WIDTH
 
 
 def keep_whole(sentences: Sequence[Span], spans: Iterable[Span]) -> list[Span]:
@@ -76,7 +76,7 @@ def keep_whole(sentences: Sequence[Span], spans: Iterable[Span]) -> list[Span]:
 
 
 def label_by_arguments(sentences: Sequence[Span], events: Iterable[Event]) -> list[Sentence]:
-    """For a document that is labelled as a whole: sentences that hold an argument or a trigger are the positive ones."""
+    """In a document that is labelled as a whole, the positive sentences hold an argument or a trigger."""
     spans = [span for event in events for span in (*event.arguments, event.trigger) if span]
     whole = keep_whole(sentences, spans)
     starts = [sentence.start for sentence in whole]
@@ -86,7 +86,7 @@ def label_by_arguments(sentences: Sequence[Span], events: Iterable[Event]) -> li
 
 def blanked(text: str, place: Span, spans: Iterable[Span]) -> str:
     """The text of a place with the spans blanked out, so that no search finds anything in them."""
-    pieces, at = [], place.start
+    pieces, at = list[str](), place.start
     for span in sorted(spans, key=lambda span: span.start):
         start, end = max(at, span.start), min(span.end, place.end)
         if start < end:

@@ -1,7 +1,7 @@
 """Freebase compound value types (CVTs) from N-Triples and N-Quads.
 
-A CVT is a node with no name of its own. Its properties, `domain.type.role`, give its event type and roles, and the topic
-that points to it fills one more role, which is called after that topic's type.
+A CVT is a node with no name of its own. Its properties, `domain.type.role`, give its event type and roles, and the
+topic that points to it fills one more role, called after that topic's type.
 """
 
 import re

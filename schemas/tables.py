@@ -29,7 +29,7 @@ def read_source(paths: Sequence[str]) -> Table:
     stem, table = files.name_parts(path)[0], Table()
     for line, row in _rows(path):
         about: dict[str, str] = {}
-        columns, roles, values = {}, [], []
+        columns, roles, values = dict[str, None](), [], []
         for header, cell in row.items():
             column, reserved = _column(header)
             if reserved:

@@ -3,7 +3,7 @@
 import random
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count, islice
+from itertools import islice
 from typing import Any, TypeVar
 
 from eventmill.schemas.errors import EventmillError
@@ -38,7 +38,7 @@ class BatchStream:
 
     def __iter__(self) -> Iterator[tuple[list[Any], float]]:
         """Each batch with the number of documents that it amounts to."""
-        for self.epoch in count(self.epoch):
+        while True:
             randomness = random.Random(f"{self._seed} {self.epoch} {self._team.rank}")
             shards = randomness.sample(self._shards, len(self._shards))
             shuffled = _shuffle((share for shard in shards for share in self._read(shard)), randomness)
@@ -49,7 +49,7 @@ class BatchStream:
                 raise EventmillError(
                     "The train split has too few documents with text. Label more, or use fewer processes."
                 )
-            self.position = 0
+            self.epoch, self.position = self.epoch + 1, 0
 
     def _read(self, shard: str) -> Iterator[_Share]:
         if shard in self._cache:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from importlib.resources import files as package_files
+from importlib import import_module
 
 import msgspec
 
@@ -103,10 +103,10 @@ def export_run(run: Path, format: str, out: Path) -> int:
 
 
 def write_example(folder: Path, name: str = EXAMPLES[0]) -> None:
-    """Copy a bundled example: `tables/`, `documents/` to label and `new/` to predict on."""
+    """Write a bundled example: `tables/`, `documents/` to label and `new/` to predict on."""
     check_choice("example", name, EXAMPLES)
-    source = str(package_files("eventmill") / "examples" / name)
-    copies = {f"{os.fspath(folder)}/{path}": files.read_bytes(f"{source}/{path}") for path in files.list_files(source)}
+    contents = import_module(f"eventmill.examples.{name}").example_files()
+    copies = {f"{os.fspath(folder)}/{path}": text.encode() for path, text in contents.items()}
     for target, content in copies.items():
         if files.exists(target) and files.read_bytes(target) != content:
             raise EventmillError(f"{target} is there already, and differs from the example. Choose another folder.")

@@ -74,7 +74,7 @@ class Observer:
         self._sample.trim()
 
     def _observe(self, scanned: Scanned) -> None:
-        text, used = scanned.document.text, set()
+        text, used = scanned.document.text, set[Span]()
         for candidate in scanned.candidates:
             options = [(candidate.found_in(place), place) for place in candidate.places]
             found, place = max(options, key=lambda option: coverage(candidate, option[0]))

@@ -32,7 +32,8 @@ def _draft(name: str, event_type: EventType, language: Language) -> str:
     if language == "zh":
         return "与".join(f"{{{role}}}" for role in roles) + f"发生了{name}。"
     first, last, event = _spoken(roles[0]), _spoken(roles[-1]), _spoken(name.rpartition(".")[2])
-    return f"There was {'an' if event[:1] in 'aeiou' else 'a'} {event} of the {first} {{{roles[0]}}} and the {last} {{{roles[-1]}}}."
+    article = "an" if event[:1] in "aeiou" else "a"
+    return f"There was {article} {event} of the {first} {{{roles[0]}}} and the {last} {{{roles[-1]}}}."
 
 
 def _spoken(name: str) -> str:
@@ -97,7 +98,7 @@ def _log_odds(chance: float) -> float:
 
 def _premise(scanned: Scanned, verdict: Verdict) -> str:
     """The sentence, with names in place of "he" and "the company", which the model could not resolve."""
-    text, at, pieces = scanned.document.text, verdict.place.start, []
+    text, at, pieces = scanned.document.text, verdict.place.start, list[str]()
     for match, mention in sorted(verdict.chosen, key=lambda pair: pair[1].start):
         if match.kind == "name" and directness(mention) and mention.start >= at:
             is_possessive = text[mention.start : mention.end].lower() in POSSESSIVES

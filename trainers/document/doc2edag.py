@@ -72,7 +72,7 @@ class PathHead(nn.Module):
             gold.setdefault((record.example, record.type), []).append(record)
         # A type that is absent is one path on which every entity is refused. Some of those may be left out.
         drawn = (torch.rand(len(batch.examples), len(self._slots)) < self._config.absent_types).numpy()
-        roots = [Path(*key, gold.get(key, ())) for key in np.ndindex(drawn.shape) if key in gold or drawn[key]]
+        roots = [Path(e, t, gold.get((e, t), ())) for e, t in np.ndindex(drawn.shape) if (e, t) in gold or drawn[e, t]]
         losses: list[Tensor] = [detection_loss(self.types(sentences, batch), batch)]
         self._search(batch, entities, sentences, roots, losses)
         return torch.stack([loss.float() for loss in losses]).sum()

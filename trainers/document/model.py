@@ -136,7 +136,7 @@ class DocumentExtractor(Extractor[Example]):
 def _distinct(events: list[Event], partial_too: bool) -> list[Event]:
     """Drop repeats. Where windows overlap, one may also hold just a part of a record that the next holds whole."""
     cells = [frozenset([(event.type, event.trigger), *((a.role, a.text) for a in event.arguments)]) for event in events]
-    first = {each: event for each, event in reversed(list(zip(cells, events, strict=True)))}
+    first = dict(zip(reversed(cells), reversed(events), strict=True))
     holders: dict[object, list[frozenset[object]]] = {}
     for each in first if partial_too else ():
         for cell in each:

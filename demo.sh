@@ -1,0 +1,11 @@
+#!/usr/bin/env bash
+# Sets up .venv if need be, then labels a bundled example, trains on it and predicts, all in demo/.
+set -euo pipefail
+cd "$(dirname "$0")"
+source .ci/setup.sh train
+set -x
+eventmill example demo
+eventmill label --tables demo/tables --documents demo/documents --out demo/run
+eventmill train ptpcg demo/run --out demo/model --max-minutes 1 --set epochs=15 --set batch_tokens=1500
+eventmill evaluate demo/model demo/run
+eventmill predict demo/model --documents demo/new --out demo/events.jsonl

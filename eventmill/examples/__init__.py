@@ -1,0 +1,1 @@
+"""The bundled examples. All text was written for eventmill; every company, person and figure in it is made up."""

@@ -1,0 +1,27 @@
+"""The number in a table's cell."""
+
+import re
+import unicodedata
+from decimal import Decimal
+
+from eventmill.labelers.numbers import COUNTED, find_numbers
+from eventmill.labelers.units import Quantity, parse_unit
+
+
+def parse_quantity(cell: str, decimal: str | None = None, unit: str | None = None) -> Quantity | None:
+    """The value of a cell that holds one number and nothing else. `unit` applies if the cell has no scale itself."""
+    text = unicodedata.normalize("NFKC", cell).strip().replace("−", "-")
+    text = re.sub(r"(?<=\d)[ '’](?=\d{3}\b)", "", text)
+    if decimal == ",":
+        text = text.replace(".", "").replace(",", ".")
+    column = (parse_unit(unit) if unit else None) or Quantity(Decimal(1))
+    if re.fullmatch(r"[-+]?(?:\d{1,28}\.?\d{0,28}|\.\d{1,28})(?:[eE][-+]?\d\d?)?", text):
+        return Quantity(Decimal(text) * column.value, column.measure)
+    negative = re.fullmatch(r"\(([^()]*)\)", text)  # accountants' minus
+    text = re.sub(r"^(?:约|人民币|\+)+|[整正]$", "", negative[1] if negative else text)
+    text = re.sub(r"^(.*\d) ?([$€£])$", r"\2\1", text)
+    for number in find_numbers(text):
+        if number.start == 0 and (number.end == len(text) or text[number.end :] in COUNTED or text[number.end] == "/"):
+            value = number.value * (column.value if number.bare else 1)
+            return Quantity(-value if negative else value, number.measure or column.measure)
+    return None

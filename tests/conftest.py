@@ -1,0 +1,66 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import eventmill
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=60, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+class Project:
+    """Tables and documents in a folder, as a user would have them."""
+
+    def __init__(self, root):
+        self.root, self.tables, self.documents, self.out = root, root / "tables", root / "documents", root / "run"
+        self.tables.mkdir(parents=True)
+        self.documents.mkdir()
+
+    def table(self, name, content):
+        path = self.tables / (name if "." in name else f"{name}.csv")
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    def texts(self, *documents, name="docs.jsonl"):
+        rows = [
+            {"id": f"d{n}", "split": "train"} | (d if isinstance(d, dict) else {"text": d})
+            for n, d in enumerate(documents)
+        ]
+        (self.documents / name).write_text("".join(json.dumps(row) + "\n" for row in rows))
+
+    def label(self, schema=None, **options):
+        if schema:
+            (self.root / "schema.yaml").write_text(schema, encoding="utf-8")
+            options["schema"] = self.root / "schema.yaml"
+        return eventmill.label(self.tables, self.documents, self.out, **options)
+
+    def events(self, **options):
+        """Each event as (document id, {role: text})."""
+        documents = self.label(**options).documents()
+        return [(d.id, {a.role: a.text for a in event.arguments}) for d in documents for event in d.events]
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def example(tmp_path_factory):
+    """The bundled announcements, labelled into `run`."""
+    root = tmp_path_factory.mktemp("example")
+    eventmill.write_example(root)
+    eventmill.label(root / "tables", root / "documents", root / "run")
+    return root
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not (path := os.environ.get("EVENTMILL_SHARED")):
+        pytest.skip("set EVENTMILL_SHARED to the folder of public data")
+    return Path(path)

@@ -1,0 +1,83 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from eventmill.labelers.folding import fold, fold_together
+from eventmill.labelers.segmenting import split_sentences
+
+FOUND = [
+    ("Zoe Angstrom", "😀 ß İ … It went to ZOË ÅNGSTRÖM.", "ZOË ÅNGSTRÖM"),
+    ("Rene Dupre", "Said Rene\u0301 Dupre\u0301 then.", "Rene\u0301 Dupre\u0301"),
+    ("Acme Inc.", "It is Acme, Inc. now.", "Acme, Inc."),
+    ("Kline & Boyd", "It is Kline and Boyd.", "Kline and Boyd"),
+    ("Oliver's Tale", "In Oliver 's Tale , he ran .", "Oliver 's Tale"),
+    ("岳澄投资(有限合伙)", "股东岳澄投资（有限合伙）减持。", "岳澄投资（有限合伙）"),
+    ("*ST岳澄", "关于*ST岳澄的公告", "*ST岳澄"),
+    ("江州供水集团有限公司", "招标人为江州供水\n集团有限公司。", "江州供水\n集团有限公司"),
+    ("江州晟泰电子股份有限公司", "招标人为江州晟泰电子有限公司。", "江州晟泰电子有限公司"),
+    (
+        "Northwind Telecommunications Group",
+        "By Northwind Telecomunications Group.",
+        "Northwind Telecomunications Group",
+    ),
+    ("Al Ross", "Hal Rossi came.", None),
+    ("Mary Jane", "Mary, Jane and Sue came.", None),
+    ("PS", "A PS4 sold.", None),
+    ("King Edward VII Hospital", "At King Edward VIII Hospital.", None),
+    ("Australian Mining Holdings", "By Austrian Mining Holdings.", None),
+    ("江州市第一人民医院", "招标人为江州市第二人民医院。", None),
+    ("云岭晟泰电子股份有限公司", "招标人为云南晟泰电子股份有限公司。", None),
+    ("江州快速路改造工程3标段", "中标江州快速路改造工程13标段。", None),
+]
+
+
+def test_names_are_found_through_folding_and_never_across_entities(project):
+    rows = "".join(f'd{n},Quill,"{name}"\n' for n, (name, _, _) in enumerate(FOUND))
+    project.table("deal", "document_id,party,name\n" + rows)
+    project.texts(*(f"Quill: {text}" for _, text, _ in FOUND))
+    assert [cells.get("name") for _, cells in project.events(level="document")] == [written for _, _, written in FOUND]
+
+
+def test_an_alias_table_widens_names(project):
+    project.table("deal", "buyer,target\nInternational Bolt Machines,Borg Labs\n")
+    (project.root / "aliases.csv").write_text("International Bolt Machines,IBM|Big Bolt\n")
+    project.texts("Big Bolt bought Borg Labs.")
+    [document] = project.label("aliases: aliases.csv").documents()
+    assert [(a.text, a.mentions[0].matcher) for a in document.events[0].arguments] == [
+        ("Big Bolt", "alias"),
+        ("Borg Labs", "name"),
+    ]
+
+
+@given(st.lists(st.text(), min_size=1, max_size=5))
+def test_folding_texts_together_equals_folding_each(texts):
+    assert fold_together(texts).pieces() == [fold(text) for text in texts]
+
+
+@given(st.text(), st.text())
+def test_offsets_lead_back_to_the_original(before, after):
+    folded = fold_together([after, f"{before} Needle {after}"])
+    at = folded.bounds()[1] + 1 + len(fold(before + " needle")) - len(" needle ")
+    numbers, starts, ends = folded.original(np.array([at]), np.array([at + len(" needle ")]))
+    assert (numbers[0], starts[0], ends[0]) == (1, len(before) + 1, len(before) + 7)
+
+
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        ["Dr. Lee of the U.S. Navy paid 3.5 million.", "She left."],
+        ["It bought Acme Inc.", "The deal closed."],
+        ["甲方付款；乙方交货。", "“好！”", "完"],
+        ["Title", "The body follows."],
+        ["This line is wrapped in the middle of a sentence, as mail\nis.", "Next."],
+    ],
+)
+def test_sentences(sentences):
+    text = "\n".join(sentences) if sentences[0] == "Title" else " ".join(sentences)
+    assert [text[span.start : span.end] for span in split_sentences(text)] == sentences
+
+
+@given(st.text(st.sampled_from("aB .。\n\r\t!”甲"), max_size=60) | st.text())
+def test_sentences_lose_only_white_space(text):
+    assert "".join("".join(text[s.start : s.end] for s in split_sentences(text)).split()) == "".join(text.split())

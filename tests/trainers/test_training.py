@@ -1,0 +1,181 @@
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+import pytest
+import torch
+from safetensors.torch import load_file
+
+import eventmill
+from eventmill import EventmillError
+from eventmill.schemas.progress import Progress
+from eventmill.trainers.model_folder import load_model
+from eventmill.trainers.models import MODELS
+
+pytestmark = pytest.mark.slow
+TINY = {"preset": "tiny", "evaluations": 1}
+
+
+@pytest.fixture(scope="module")
+def english(tmp_path_factory):
+    root = tmp_path_factory.mktemp("english")
+    eventmill.write_example(root, "sentences")
+    eventmill.label(root / "tables", root / "documents", root / "run")
+    return root
+
+
+@pytest.mark.parametrize(
+    ("model", "settings"),
+    [
+        *((name, {}) for name in MODELS),
+        ("ptpcg", {"edges": "plain", "tags": "roles"}),
+        ("ptpcg", {"pseudo_triggers": 2, "tags": "roles"}),
+    ],
+)
+def test_each_model_learns_and_survives_save_and_load(example, tmp_path, model, settings):
+    history = eventmill.train(model, example / "run", tmp_path / "model", settings=TINY | {"epochs": 7} | settings)
+    moved = shutil.move(tmp_path / "model", tmp_path / "moved")
+    # One record for each type is all that GreedyDec can give.
+    assert (
+        eventmill.evaluate(moved, example / "run", split="dev").micro.f1
+        == history.dev_f1
+        > (70 if model == "greedy-dec" else 80)
+    )
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_each_paper_preset_takes_a_step(example, tmp_path, model):
+    small = {"preset": "paper", "width": 16, "steps": 1, "accumulation": 2, "batch_tokens": 400, "dev_documents": 1}
+    assert eventmill.train(model, example / "run", tmp_path, settings=small).steps == 1
+    assert load_model(str(tmp_path)).card.config.tokens == "characters"
+
+
+def test_english_with_triggers_and_a_long_document(english, tmp_path):
+    settings = TINY | {"epochs": 25, "batch_tokens": 400, "annotated_triggers": True, "window_sentences": 4}
+    eventmill.train("ptpcg", english / "run", tmp_path / "model", settings=settings)
+    (tmp_path / "long.txt").write_text(
+        "Little is known of Alma B. Corliss. " * 40 + "Kelex Labs acquired Norion Foods in 1999."
+    )
+    (tmp_path / "empty.txt").write_text(" ")
+    empty, long = eventmill.predict(tmp_path / "model", tmp_path / "*.txt")
+    assert (empty.events, long.events[-1].trigger.text) == ((), "acquired")
+    assert [argument.text for argument in long.events[-1].arguments] == ["Kelex Labs", "Norion Foods", "1999"]
+
+
+class StopAt(Progress):
+    def __init__(self, share):
+        self.share = share
+
+    @contextmanager
+    def stage(self, description, total=None):
+        def report(done):
+            if done > self.share:
+                raise KeyboardInterrupt
+
+        yield report
+
+
+def test_a_resumed_training_ends_with_the_same_weights(example, tmp_path):
+    settings = TINY | {"steps": 80, "evaluations": 4, "dev_documents": 5}
+    eventmill.train("ptpcg", example / "run", tmp_path / "whole", settings=settings)
+    with pytest.raises(KeyboardInterrupt):
+        eventmill.train("ptpcg", example / "run", tmp_path / "broken", settings=settings, progress=StopAt(0.6))
+    assert not (tmp_path / "broken" / "config.json").exists()
+    with pytest.raises(KeyboardInterrupt):  # at once, since it starts from the half-way checkpoint
+        eventmill.train("ptpcg", example / "run", tmp_path / "broken", settings=settings, progress=StopAt(0.5))
+    eventmill.train("ptpcg", example / "run", tmp_path / "broken", settings=settings)
+    assert (tmp_path / "broken" / "model.safetensors").read_bytes() == (
+        tmp_path / "whole" / "model.safetensors"
+    ).read_bytes()
+    assert len(list((tmp_path / "whole" / "logs").rglob("events.out.tfevents.*"))) == 4
+
+
+def test_two_processes_under_torchrun(example, tmp_path):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    torchrun = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--nproc-per-node=2",
+        "--master-addr=127.0.0.1",
+        f"--master-port={port}",
+    ]
+    settings = [
+        f"--set={pair}"
+        for pair in ("preset=tiny", "epochs=10", "batch_tokens=400", "accumulation=2", "evaluations=2", "device=cpu")
+    ]
+    environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
+    subprocess.run(
+        [*torchrun, "-m", "eventmill", "train", "ptpcg", example / "run", "--out", tmp_path, *settings],
+        env=environment,
+        check=True,
+    )
+    assert load_model(str(tmp_path)).card.history.epochs == pytest.approx(10, abs=0.1)
+    assert eventmill.evaluate(tmp_path, example / "run").micro.f1 > 85
+
+
+def test_init_keeps_what_was_learned_and_adds_types(example, english, tmp_path):
+    first = eventmill.train("ptpcg", example / "run", tmp_path / "first", settings=TINY | {"epochs": 5})
+    both = [example / "run", english / "run"]
+    eventmill.train(
+        "ptpcg", both, tmp_path / "barely", init=tmp_path / "first", settings={"steps": 1, "learning_rate": 1e-9}
+    )
+    assert (
+        eventmill.evaluate(tmp_path / "barely", example / "run", split="dev").types["股权质押"].f1 > first.dev_f1 - 15
+    )
+    eventmill.train(
+        "ptpcg", both, tmp_path / "second", init=tmp_path / "first", settings=TINY | {"epochs": 6, "batch_tokens": 600}
+    )
+    assert all(eventmill.evaluate(tmp_path / "second", run).micro.f1 > 80 for run in both)
+
+
+@pytest.mark.parametrize("frozen", [True, False])
+def test_a_hugging_face_encoder_travels_in_the_model_folder(english, tmp_path, frozen):
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    letters = "abcdefghijklmnopqrstuvwxyz0123456789.,"
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters, *(f"##{letter}" for letter in letters)]
+    BertTokenizer(vocab={piece: number for number, piece in enumerate(pieces)}).save_pretrained(tmp_path / "bert")
+    bert = BertModel(
+        BertConfig(
+            vocab_size=len(pieces), hidden_size=16, num_hidden_layers=1, num_attention_heads=2, intermediate_size=16
+        )
+    )
+    bert.save_pretrained(tmp_path / "bert")
+    settings = TINY | {"epochs": 8, "encoder": str(tmp_path / "bert"), "freeze_encoder": frozen, "batch_tokens": 600}
+    history = eventmill.train("ptpcg", english / "run", tmp_path / "model", settings=settings)
+    shutil.rmtree(tmp_path / "bert")
+    assert eventmill.evaluate(tmp_path / "model", english / "run", split="dev").micro.f1 == history.dev_f1 > 50
+    trained = load_file(tmp_path / "model" / "model.safetensors")[
+        "embedding.pretrained.embeddings.word_embeddings.weight"
+    ]
+    assert torch.equal(trained, bert.embeddings.word_embeddings.weight) == frozen
+
+
+def test_a_time_limit_ends_a_long_schedule(example, tmp_path, monkeypatch):
+    clock = iter(range(10**6))
+    monkeypatch.setattr(
+        "eventmill.trainers.loop.time", type("Clock", (), {"monotonic": staticmethod(lambda: began + next(clock))})
+    )
+    began = time.monotonic()
+    history = eventmill.train("ptpcg", example / "run", tmp_path, max_minutes=1, settings=TINY | {"epochs": 1000})
+    assert history.steps > 10 and next(clock) <= 60
+
+
+@pytest.mark.parametrize(
+    ("model", "settings", "message"),
+    [
+        ("bert", {}, "Unknown model 'bert'"),
+        ("ptpcg", {"widht": 8}, "Unknown setting 'widht'"),
+        ("ptpcg", {"width": "wide"}, "width=wide"),
+    ],
+)
+def test_bad_settings(example, tmp_path, model, settings, message):
+    with pytest.raises(EventmillError, match=message):
+        eventmill.train(model, example / "run", tmp_path, settings=settings)
