@@ -14,7 +14,7 @@ from eventmill.labelers.plan import Filter, Plan
 from eventmill.schemas.documents import Document
 from eventmill.schemas.errors import users_code
 
-_STRONG_CUE = 0.9
+_STRONG_CUE = 0.6
 
 
 class Labeller:

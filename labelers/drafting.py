@@ -82,12 +82,12 @@ def _vote(value: str) -> str:
         return "code"
     if not re.search(r"\d", value):  # "Seven" and 三一 are names; numerals need a unit to vote
         return "date" if "年" in value and parse_date(value) else "number" if _is_han_amount(value) else "name"
-    is_number = parse_quantity(value) or parse_quantity(value, ",")
-    if (date := parse_date(value)) and not is_number:
+    date = parse_date(value)
+    if date and not re.fullmatch(r"\d+(?:\.\d+)?", value):
         return "date"
     if date and value.isdecimal() and 1000 <= date.year <= 2100:
         return "year" if date.year >= 1800 else "old year"
-    return "number" if is_number else "name"
+    return "number" if parse_quantity(value) or parse_quantity(value, ",") else "name"
 
 
 def _is_han_amount(value: str) -> bool:
@@ -105,7 +105,7 @@ def _kind(role: str, column: ColumnProfile) -> Kind:
     years = votes["year"] + votes["old year"]  # 2004 and 20041104 read as numbers too
     if not votes:
         return "date" if _DATE_WORDS.search(role) else "number" if _AMOUNT_WORDS.search(role) else "name"
-    if votes["name"] + votes["code"] > votes.total() / 2:
+    if votes["name"] + votes["code"] >= votes.total() / 2:
         return "name"
     if votes["date"] > votes["number"] or (years > votes["number"] and _DATE_WORDS.search(role)):
         return "date"

@@ -8,7 +8,7 @@ from eventmill.labelers.candidates import Scanned
 from eventmill.schemas.documents import Entity, Event, Mention, Relation, Span
 from eventmill.schemas.event_schema import Kind, Schema
 
-_NAME = r"[A-ZÀ-Þ][\w.'’-]*(?: [A-ZÀ-Þ][\w.'’-]*){0,4}"
+_NAME = r"(?:[A-ZÀ-Þ](?:\.|[\w'’-]*) ){0,4}[A-ZÀ-Þ][\w'’-]*"
 _SEPARATOR = r" ?, (?:and )?| and "
 _NEXT_ITEM = re.compile(rf"(?:{_SEPARATOR})({_NAME})")
 _PREVIOUS_ITEM = re.compile(rf"(?<![\w.'’-])({_NAME})(?:{_SEPARATOR})\Z")

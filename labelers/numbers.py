@@ -44,7 +44,7 @@ _LEAD = re.compile(
 )
 _LEAD_ENDS = frozenset("-−－$€£¥￥BYDRP之")
 _HEDGE = re.compile(r"(?i:约|約|近|逾|超过|about|around|nearly|almost|roughly|approximately|some|over|~)\D{0,5}\Z")
-COUNTED = frozenset("人名位家个次项起笔辆台架艘套岁天")
+COUNTED = "人名位家个次项起笔辆台架艘套岁天"
 _RANGE_LINK = re.compile(r"\s?(?:[-–—~～至到]|to)\s?[$€£]?")
 _DECLARED_UNIT = re.compile(
     rf"(?:单位\s?[:：]|單位\s?[:：]|[(（])\s?(?:人民币)?\s?(?P<unit>(?:{HAN_SCALE})\s?[美港欧]?[元股]|[%％])"
@@ -163,7 +163,7 @@ def _spelled(text: str) -> Iterator[WrittenNumber]:
         start, end = found.span()
         before = text[start - 1 : start]
         # Numerals are also parts of ordinary words (一致, 第三), so a lone one must count something.
-        counts = end - start > 1 or text[end : end + 1] in COUNTED or before == "之" or len(text) == 1
+        counts = end - start > 1 or (text[end : end + 1] or " ") in COUNTED or before == "之" or len(text) == 1
         if counts and before != "第" and (figure := numerals.read_han(found["figure"])) is not None:
             yield _with_units(text, found, start, figure)
 

@@ -7,6 +7,8 @@ from decimal import Decimal
 from eventmill.labelers.numbers import COUNTED, find_numbers
 from eventmill.labelers.units import Quantity, parse_unit
 
+_REST = re.compile(f"[{COUNTED}]?|/\\D+")  # 3人, 5元/股
+
 
 def parse_quantity(cell: str, decimal: str | None = None, unit: str | None = None) -> Quantity | None:
     """The value of a cell that holds one number and nothing else. `unit` applies if the cell has no scale itself."""
@@ -21,7 +23,7 @@ def parse_quantity(cell: str, decimal: str | None = None, unit: str | None = Non
     text = re.sub(r"^(?:约|人民币|\+)+|[整正]$", "", negative[1] if negative else text)
     text = re.sub(r"^(.*\d) ?([$€£])$", r"\2\1", text)
     for number in find_numbers(text):
-        if number.start == 0 and (number.end == len(text) or text[number.end :] in COUNTED or text[number.end] == "/"):
+        if number.start == 0 and _REST.fullmatch(text, number.end):
             value = number.value * (column.value if number.bare else 1)
             return Quantity(-value if negative else value, number.measure or column.measure)
     return None

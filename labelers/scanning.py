@@ -229,7 +229,10 @@ class _DocumentScan:
         if self._plan.level == "document":
             if candidate.tied:
                 return None if present else Reason.VALUES_MISSING
-            direct = sum(any(directness(mention) == 0 for mention in match.mentions) for match in present)
+            direct = sum(
+                any(directness(mention) == 0 or mention.matcher == "rounded" for mention in match.mentions)
+                for match in present
+            )
             enough = len(present) >= 2 and direct >= len(candidate.matches) / 2
         else:
             enough = len(present) >= 2

@@ -9,6 +9,7 @@ import uuid
 from contextlib import suppress
 from typing import Any
 
+import grpc
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 from apache_beam.runners.portability.fn_api_runner.worker_handlers import GrpcWorkerHandler, WorkerHandler
 from apache_beam.transforms.environments import Environment
@@ -23,6 +24,8 @@ _WORKER_ENVIRONMENT = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "no_
 
 class WorkerPool:
     def __init__(self, size: int) -> None:
+        self._report_thread_error = threading.excepthook
+        threading.excepthook = self._on_thread_error
         self.key = uuid.uuid4().bytes
         environment = os.environ | _WORKER_ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(sys.path)}
         command = [sys.executable, "-P", "-m", "eventmill.pipelines.worker"]
@@ -32,6 +35,11 @@ class WorkerPool:
         ]
         self.idle = list(self.processes)
         _POOLS[self.key] = self
+
+    def _on_thread_error(self, arguments: threading.ExceptHookArgs) -> None:
+        """When a worker ends early, Beam's reader threads die of it. `check_alive` reports that in one line."""
+        if not isinstance(arguments.exc_value, grpc.RpcError):
+            self._report_thread_error(arguments)
 
     def runner(self) -> FnApiRunner:
         return FnApiRunner(default_environment=_PoolEnvironment(self.key))
@@ -49,6 +57,7 @@ class WorkerPool:
             process.kill()
         for process in self.processes:
             process.communicate()
+        threading.excepthook = self._report_thread_error
 
 
 class _PoolEnvironment(Environment):

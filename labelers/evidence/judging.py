@@ -18,9 +18,9 @@ WEIGHTS: dict[str, Evidence] = {
         "values": 1.0,
         "missing": -3.0,
         "missing_unusually": -3.0,
-        "incomplete": -1.2,
+        "incomplete": -0.6,
         "implied": -1.2,
-        "whole_elsewhere": -0.5,
+        "whole_elsewhere": -2.0,
     },
     "sentence": {
         "base": -1.8,

@@ -8,13 +8,14 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from eventmill.labelers.candidates import Candidate, Found, Scanned, directness
+from eventmill.labelers.candidates import Candidate, Found, Scanned
 from eventmill.labelers.occurrences import choose
 from eventmill.schemas.documents import Level, Span, stable_hash
 
 _RECORDS_PER_TYPE = 1500
 _BACKGROUND_SENTENCES = 3000
 _LONGEST_SENTENCE = 1000
+_VAGUE = ("partial_date", "back_reference", "description", "pronoun", "short_name", "surname")
 FULL = 100  # coverage is counted in hundredths
 
 
@@ -58,7 +59,7 @@ def counts(packed: bytes) -> NDArray[np.int32]:
 
 def coverage(candidate: Candidate, found: Found) -> int:
     """How much of a record is present. A value that is only implied counts for less than one spelled out."""
-    present = sum(1 if directness(mentions[0]) == 0 else 0.75 for _, mentions in found)
+    present = sum(0.75 if mentions[0].matcher in _VAGUE else 1 for _, mentions in found)
     return round(FULL * present / len(candidate.matches))
 
 

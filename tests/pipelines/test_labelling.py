@@ -132,7 +132,7 @@ def test_a_new_threshold_reuses_the_scan_and_a_changed_input_does_not(project):
     project.table("acquisition", DEALS)
     project.texts("Borg Systems bought Acme Labs for $5 million.", "Borg Systems met Acme Labs.")
     counts, reused = [], []
-    for threshold, table in [(0.01, None), (0.9, None), (0.9, DEALS + "b,Cyon,Dynex,1\n")]:
+    for threshold, table in [(0.01, None), (0.7, None), (0.7, DEALS + "b,Cyon,Dynex,1\n")]:
         if table:
             project.table("acquisition", table)
         messages = Messages()
