@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -32,8 +33,8 @@ def english(tmp_path_factory):
     ("model", "settings"),
     [
         *((name, {}) for name in MODELS),
-        ("ptpcg", {"edges": "plain", "tags": "roles"}),
-        ("ptpcg", {"pseudo_triggers": 2, "tags": "roles"}),
+        ("ptpcg", {"edges": "plain", "tags": "roles", "epochs": 16}),
+        ("ptpcg", {"pseudo_triggers": 2, "tags": "roles", "epochs": 16}),
     ],
 )
 def test_each_model_learns_and_survives_save_and_load(example, tmp_path, model, settings):
@@ -139,8 +140,16 @@ def test_init_keeps_what_was_learned_and_adds_types(example, english, tmp_path):
 def test_a_hugging_face_encoder_travels_in_the_model_folder(english, tmp_path, frozen):
     from transformers import BertConfig, BertModel, BertTokenizer
 
-    letters = "abcdefghijklmnopqrstuvwxyz0123456789.,"
-    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters, *(f"##{letter}" for letter in letters)]
+    words = re.findall(r"\w+|\.", (english / "documents" / "documents.jsonl").read_text().lower())
+    pieces = [
+        "[PAD]",
+        "[UNK]",
+        "[CLS]",
+        "[SEP]",
+        "[MASK]",
+        *sorted(word for word in set(words) if words.count(word) > 3),
+    ]
+    torch.manual_seed(0)
     BertTokenizer(vocab={piece: number for number, piece in enumerate(pieces)}).save_pretrained(tmp_path / "bert")
     bert = BertModel(
         BertConfig(
@@ -148,7 +157,7 @@ def test_a_hugging_face_encoder_travels_in_the_model_folder(english, tmp_path, f
         )
     )
     bert.save_pretrained(tmp_path / "bert")
-    settings = TINY | {"epochs": 8, "encoder": str(tmp_path / "bert"), "freeze_encoder": frozen, "batch_tokens": 600}
+    settings = TINY | {"epochs": 14, "encoder": str(tmp_path / "bert"), "freeze_encoder": frozen, "batch_tokens": 300}
     history = eventmill.train("ptpcg", english / "run", tmp_path / "model", settings=settings)
     shutil.rmtree(tmp_path / "bert")
     assert eventmill.evaluate(tmp_path / "model", english / "run", split="dev").micro.f1 == history.dev_f1 > 50

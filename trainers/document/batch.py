@@ -29,6 +29,9 @@ class Encoded:
     states: Tensor  # [tokens, width]
     tokens: Ragged  # the tokens of each sentence
     sentences: Ragged  # the sentences of each example
+    emissions: Tensor  # tag scores, for the tokens of `distinct`
+    distinct: Ragged  # the sentences that were really encoded
+    copies: Integers | None  # each token's row among theirs, unless those were all
 
 
 class Batch:

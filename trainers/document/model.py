@@ -18,7 +18,7 @@ from eventmill.trainers.layers.encoders import BiLSTM, Dropout, Transformer
 from eventmill.trainers.layers.ragged import Ragged
 from eventmill.trainers.tokens import SHAPES, Tokenizer
 
-_PREDICTION_TOKENS = {"cpu": 16_000}
+_PREDICTION_TOKENS = {"cpu": 32_000}
 _GPU_PREDICTION_TOKENS = 200_000
 
 
@@ -57,31 +57,40 @@ class DocumentExtractor(Extractor[Example]):
     def _encode(self, examples: Sequence[Example]) -> Encoded:
         device = self.emissions.weight.device
         tokens = Ragged(np.concatenate([example.sentence_lengths for example in examples]), device)
-        rows = self.embedding(tokens.tensor(np.concatenate([example.tokens.ids for example in examples])), tokens)
-        rows = rows + self.shapes.weight.index_select(
-            0, tokens.tensor(np.concatenate([e.tokens.shapes for e in examples]))
+        ids = np.concatenate([example.tokens.ids for example in examples])
+        shapes = np.concatenate([example.tokens.shapes for example in examples])
+        # Documents repeat their boilerplate. With no dropout, one reading of each sentence serves for all its copies.
+        distinct, kept, copies = (
+            (tokens, slice(None), None) if self.training else tokens.distinct(ids * SHAPES + shapes)
+        )
+        rows = self.embedding(tokens.tensor(ids[kept]), distinct) + self.shapes.weight.index_select(
+            0, tokens.tensor(shapes[kept])
         )
         if self._config.context == "transformer":
             if self.neighbours:
-                rows = rows + self.neighbours(tokens.around(rows, self._config.convolution)).relu()
-            rows = self.norm(rows + self.positions.weight.index_select(0, tokens.tensor(tokens.steps)))
+                rows = rows + self.neighbours(distinct.around(rows, self._config.convolution)).relu()
+            rows = self.norm(rows + self.positions.weight.index_select(0, tokens.tensor(distinct.steps)))
+        states = self.encoder(self.dropout(rows), distinct)
+        emissions = self.emissions(self.dropout(states))
         sentences = Ragged([len(example.sentence_lengths) for example in examples], device)
-        return Encoded(examples, self.encoder(self.dropout(rows), tokens), tokens, sentences)
+        every = states if copies is None else states.index_select(0, tokens.tensor(copies))
+        return Encoded(examples, every, tokens, sentences, emissions, distinct, copies)
 
-    def _tag(self, encoded: Encoded, emissions: Tensor) -> list[list[TokenSpan]]:
-        emissions = emissions.detach().float().clone()
+    def _tag(self, encoded: Encoded) -> list[list[TokenSpan]]:
+        emissions = encoded.emissions.detach().to(torch.float32, copy=True)
         emissions[:, 0] -= self._config.recall_bias
-        tags = np.split(self.crf.decode(emissions, encoded.tokens), np.cumsum([len(e) for e in encoded.examples])[:-1])
-        return [list(map(TokenSpan._make, np.stack(tag_spans(of_example), 1).tolist())) for of_example in tags]
+        tags = self.crf.decode(emissions, encoded.distinct)
+        ends = np.cumsum([len(example) for example in encoded.examples])[:-1]
+        by_example = np.split(tags if encoded.copies is None else tags[encoded.copies], ends)
+        return [list(map(TokenSpan._make, np.stack(tag_spans(each), 1).tolist())) for each in by_example]
 
     def forward(self, examples: Sequence[Example], progress: float) -> Tensor:
         encoded = self._encode(examples)
-        emissions = self.emissions(self.dropout(encoded.states))
         tags = encoded.tokens.tensor(np.concatenate([example.tags() for example in examples]))
-        loss = self._config.entity_weight * self.crf.loss(emissions, tags, encoded.tokens)
+        loss = self._config.entity_weight * self.crf.loss(encoded.emissions, tags, encoded.tokens)
         # Scheduled sampling: gold entities for the first tenth of training, then ever less often over the second.
         teaching = float(torch.rand(())) < max(self._config.least_teaching, 2 - 10 * progress)
-        spans = [example.spans for example in examples] if teaching else self._tag(encoded, emissions)
+        spans = [example.spans for example in examples] if teaching else self._tag(encoded)
         if any(spans):
             loss = loss + (1 - self._config.entity_weight) * self.head.loss(Batch(encoded, spans), teaching)
         return loss / len(examples)
@@ -102,7 +111,7 @@ class DocumentExtractor(Extractor[Example]):
 
     def _events(self, examples: Sequence[Example]) -> list[list[Event]]:
         encoded = self._encode(examples)
-        spans = self._tag(encoded, self.emissions(encoded.states))
+        spans = self._tag(encoded)
         events: list[list[Event]] = [[] for _ in examples]
         if any(spans):
             batch = Batch(encoded, spans)

@@ -87,6 +87,19 @@ class Ragged:
         ]
         return torch.cat(outputs).index_select(0, backward if backwards else forward)
 
+    def distinct(self, values: Integers) -> tuple["Ragged", Integers, Integers]:
+        """The sequences with no repeats; the rows that they are made of; and for every row, its equal among those."""
+        firsts: dict[bytes, int] = {}
+        bounds = zip(self.starts.tolist(), (self.starts + self.lengths).tolist(), strict=True)
+        twins = [firsts.setdefault(values[start:end].tobytes(), number) for number, (start, end) in enumerate(bounds)]
+        originals, numbers = np.unique(twins, return_inverse=True)
+        unique = Ragged(self.lengths[originals], self.device)
+        return (
+            unique,
+            self.starts[originals][unique.owners] + unique.steps,
+            unique.starts[numbers][self.owners] + self.steps,
+        )
+
     def around(self, rows: Tensor, size: int) -> Tensor:
         """Each row joined with its neighbours, `size` in all. At the ends of a sequence the end row repeats."""
         steps = np.clip(self.steps[:, None] + np.arange(size) - size // 2, 0, self.lengths[self.owners, None] - 1)
