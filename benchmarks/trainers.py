@@ -15,7 +15,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 import eventmill
 from eventmill.examples.announcements import stories
-from eventmill.schemas.annotated import write_jsonl
+from eventmill.schemas.exchange.jsonl import write_jsonl
 from eventmill.trainers.hardware import mixed_precision, pick_device
 from eventmill.trainers.model_folder import load_model
 from eventmill.trainers.models import MODELS

@@ -4,8 +4,8 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from eventmill.commands.data import draft_schema, export_run, import_corpus, label, write_example
-    from eventmill.commands.models import evaluate, predict, train
+    from eventmill.commands.data import draft_schema, export_run, import_corpus, label, list_types, write_example
+    from eventmill.commands.models import evaluate, predict, train, write_predictions
     from eventmill.schemas.documents import Argument, Document, Event, Mention
     from eventmill.schemas.errors import EventmillError
     from eventmill.schemas.runs import Run, open_run
@@ -22,10 +22,12 @@ __all__ = [
     "export_run",
     "import_corpus",
     "label",
+    "list_types",
     "open_run",
     "predict",
     "train",
     "write_example",
+    "write_predictions",
 ]
 _HOMES = ("schemas.errors", "schemas.documents", "schemas.runs", "commands.data", "commands.models")
 

@@ -18,12 +18,24 @@ Turn a table of events and a pile of documents into labelled data, and that into
   eventmill predict demo/model --documents demo/new --out demo/events.jsonl
 """
 _PATHS = "files, folders or globs; local or gs://; compressed or not"
-_TABLES = f"CSV, TSV, JSONL, Parquet, or Freebase N-Triples and N-Quads ({_PATHS})"
-_DOCUMENTS = f"JSONL, Parquet, text or HTML, also in tar and zip archives ({_PATHS})"
+_TABLES = f"CSV, TSV, XLSX, JSONL, Parquet, or Freebase and Wikidata dumps ({_PATHS})"
+_DOCUMENTS = f"JSONL, CSV, Parquet, text, HTML, PDF or Wikipedia dumps, also in archives ({_PATHS})"
 
 
 def _paths(command: argparse.ArgumentParser, flag: str, description: str) -> None:
     command.add_argument(flag, nargs="+", action="extend", required=True, metavar="PATH", help=description)
+
+
+def _documents(command: argparse.ArgumentParser) -> None:
+    _paths(command, "--documents", _DOCUMENTS)
+    for part in ("id", "text", "title"):
+        command.add_argument(f"--{part}-field", metavar="NAME", help=f"the field that holds a document's {part}")
+
+
+def _tables(command: argparse.ArgumentParser) -> None:
+    _paths(command, "--tables", _TABLES)
+    picks = "the Freebase types or Wikidata properties to take from a dump (default: all)"
+    command.add_argument("--types", nargs="+", action="extend", metavar="NAME", help=picks)
 
 
 def _add_data_commands(add: Any) -> None:
@@ -34,14 +46,16 @@ def _add_data_commands(add: Any) -> None:
         "--name", help="announcements (Chinese, document level; the default) or sentences (English CVTs)"
     )
 
+    _paths(add("types", "list the event types that tables and dumps hold"), "--tables", _TABLES)
+
     schema = add("schema", "print a drafted schema (YAML) to edit")
-    _paths(schema, "--tables", _TABLES)
+    _tables(schema)
     schema.add_argument("--schema", metavar="FILE", help="a partial schema to complete")
 
     label = add("label", "align tables to documents, and write a run of Parquet shards")
     label.epilog = "Any other option goes to Beam, such as --runner DataflowRunner. See docs/scaling.md."
-    _paths(label, "--tables", _TABLES)
-    _paths(label, "--documents", _DOCUMENTS)
+    _tables(label)
+    _documents(label)
     label.add_argument("--out", required=True, metavar="RUN", help="an earlier run there is replaced only on success")
     label.add_argument("--schema", metavar="FILE", help=schema_help)
     label.add_argument("--language", choices=["en", "zh"], help="default: inferred")
@@ -65,13 +79,15 @@ def _add_data_commands(add: Any) -> None:
 
     imported = add("import", "turn an annotated corpus into a run")
     imported.add_argument("paths", nargs="+", metavar="PATH", help=_PATHS)
-    imported.add_argument("--format", required=True, metavar="NAME", help="jsonl or chfinann")
+    imported.add_argument("--format", required=True, metavar="NAME", help="jsonl, chfinann or duee")
     imported.add_argument("--out", required=True, metavar="RUN")
     imported.add_argument("--schema", metavar="FILE", help=schema_help)
 
     export = add("export", "write a run's documents and labels in another format")
     export.add_argument("run", metavar="RUN")
-    export.add_argument("--format", required=True, metavar="NAME", help="jsonl")
+    export.add_argument(
+        "--format", required=True, metavar="NAME", help="jsonl (one file); chfinann, conll or spacy (a folder)"
+    )
     export.add_argument("--out", required=True, metavar="PATH")
 
 
@@ -97,8 +113,8 @@ def _add_model_commands(add: Any) -> None:
 
     predict = add("predict", "extract events from raw documents")
     predict.add_argument("model", metavar="DIR", help="a model folder")
-    _paths(predict, "--documents", _DOCUMENTS)
-    predict.add_argument("--out", required=True, metavar="FILE.jsonl")
+    _documents(predict)
+    predict.add_argument("--out", required=True, metavar="FILE", help=".jsonl; or a table: .csv, .xlsx or .parquet")
 
     evaluate = add("evaluate", "score a model against a run's labels")
     evaluate.add_argument("model", metavar="DIR", help="a model folder")

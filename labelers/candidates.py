@@ -24,6 +24,7 @@ class Reason(StrEnum):
     DOCUMENT_NOT_FOUND = "document_not_found"
     NAMES_NOT_FOUND = "names_not_found"
     NOT_TOGETHER = "not_together"
+    OUT_OF_SCOPE = "out_of_scope"
     VALUES_MISSING = "values_missing"
     KEY_ROLE_MISSING = "key_role_missing"
     TOO_FEW_ROLES = "too_few_roles"

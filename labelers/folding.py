@@ -1,7 +1,8 @@
 """Folding: the form in which two spellings of a name are equal, with a way back to the original offsets.
 
-Case, width, accents, spacing and punctuation vanish. Each run of letters or of digits stands between single spaces, so
-a plain substring search respects word boundaries. Chinese characters need none, and a line break between them is lost.
+Case, width, accents, spacing and punctuation vanish, and traditional characters become simplified. Each run of letters
+or of digits stands between single spaces, so a plain substring search respects word boundaries. Chinese characters
+need none, and a line break between them is lost.
 """
 
 import itertools
@@ -9,9 +10,12 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from eventmill.labelers.segmenting import IS_HAN
 
 Offsets = NDArray[np.int64]
 
@@ -30,8 +34,17 @@ def _fold_character(character: str) -> tuple[int, ...]:
         return ()
     # Decomposing would turn `10²` and `①` into digits, and `Acme™` into one word.
     plain = character if category in ("No", "So") else unicodedata.normalize("NFKD", character)
+    if IS_HAN.fullmatch(plain):
+        plain = _simplifier().convert(plain)
     kept = [piece for piece in plain.casefold().translate(_RESPELLED) if unicodedata.category(piece) != "Mn"]
     return tuple(ord(piece) | _classify(piece) << _CLASS_SHIFT for piece in kept)
+
+
+@cache
+def _simplifier() -> Any:
+    import opencc
+
+    return opencc.OpenCC("t2s")
 
 
 def _classify(character: str) -> int:

@@ -7,7 +7,7 @@ import math
 from collections import Counter
 from fractions import Fraction
 
-from eventmill.labelers.drafting import Profiles
+from eventmill.labelers.profiling import Profiles
 from eventmill.schemas.event_schema import EventType, Schema
 from eventmill.schemas.runs import RoleImportance
 

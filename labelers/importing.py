@@ -1,23 +1,25 @@
 """Annotated documents into a run, with the same schema, importance and pseudo triggers that labelling gives."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from msgspec.structs import replace
 
-from eventmill.labelers.drafting import Profiles, draft_schema, merge_profiles, profile_table
+from eventmill.labelers.drafting import draft_schema
 from eventmill.labelers.importance import score_roles
+from eventmill.labelers.profiling import Profiles, merge_profiles, profile_table
 from eventmill.labelers.pseudo_triggers import best_groups
 from eventmill.labelers.segmenting import label_by_arguments, language_of, split_sentences
 from eventmill.labelers.tally import Tally
 from eventmill.schemas import files
-from eventmill.schemas.annotated import IMPORTERS, split_in_name
 from eventmill.schemas.documents import Document, Level, split_of
 from eventmill.schemas.errors import EventmillError, check_choice
 from eventmill.schemas.event_schema import Schema
+from eventmill.schemas.exchange import IMPORTERS, duee, split_in_name
 from eventmill.schemas.files import InputFile
 from eventmill.schemas.progress import Progress
-from eventmill.schemas.records import RawRecord, Table
+from eventmill.schemas.records import RECORD_COLUMNS, RawRecord, Table, to_arrow
 from eventmill.schemas.rows import JSON_FORMATS
 from eventmill.schemas.runs import Manifest, run_folder, seal_run
 from eventmill.schemas.shards import ShardWriter
@@ -28,11 +30,14 @@ _SHARD_DOCUMENTS = 10_000
 def import_corpus(paths: Sequence[str], format_name: str, out: str, given: Schema, progress: Progress) -> None:
     check_choice("import format", format_name, IMPORTERS)
     inputs, skipped = files.find_files(paths, JSON_FORMATS)
+    if format_name == "duee":
+        given, inputs = duee.take_schema(given, inputs)
+    lost: Counter[str] = Counter()
     profiles: Profiles = {}
     tally, sample, ids = Tally(), list[str](), set[str]()
     contained = events = 0
     with run_folder(out).writing() as staged, progress.stage("Import documents") as report:
-        documents = _documents(inputs, format_name, ids)
+        documents = _documents(inputs, format_name, ids, lost)
         while batch := list(islice(documents, _SHARD_DOCUMENTS)):
             with ShardWriter(staged, (len(ids) - 1) // _SHARD_DOCUMENTS) as writer:
                 writer.write(tally.count(batch))
@@ -55,15 +60,15 @@ def import_corpus(paths: Sequence[str], format_name: str, out: str, given: Schem
             counts=tally.counts(len(ids)),
             importance=score_roles(profiles, schema),
             pseudo_triggers=best_groups(tally.patterns, schema),
-            notes=files.describe_skipped(skipped),
+            notes=files.describe_skipped(skipped) + [f"Left out: {count:,} {what}." for what, count in lost.items()],
         )
         seal_run(staged, manifest)
 
 
-def _documents(inputs: Sequence[InputFile], format_name: str, ids: set[str]) -> Iterator[Document]:
+def _documents(inputs: Sequence[InputFile], format_name: str, ids: set[str], lost: Counter[str]) -> Iterator[Document]:
     for file in inputs:
         named_split = split_in_name(file.path)
-        for document in IMPORTERS[format_name](file.path):
+        for document in IMPORTERS[format_name](file.path, lost):
             if document.id in ids:
                 raise EventmillError(f"{file.path}: a second document has the id {document.id!r}. Give each its own.")
             ids.add(document.id)
@@ -77,12 +82,13 @@ def _documents(inputs: Sequence[InputFile], format_name: str, ids: set[str]) -> 
 
 
 def _as_table(documents: Sequence[Document]) -> Table:
-    table = Table()
+    table, records = Table(), []
     for document in documents:
         for event in document.events:
             roles, values = [a.role for a in event.arguments], [a.text for a in event.arguments]
-            table.columns.setdefault(event.type, {}).update(dict.fromkeys(roles))
-            table.records.append(RawRecord(event.type, "", document.id, document.id, 0, roles, values))
+            table.columns.setdefault(event.type, {}).update(zip(roles, roles, strict=True))
+            records.append(RawRecord(event.type, "", document.id, document.id, 0, roles, values))
+    table.records = to_arrow(records, RECORD_COLUMNS)
     return table
 
 

@@ -38,6 +38,7 @@ class Record(Struct, frozen=True):
     id: str
     tied: bool
     values: tuple[Value, ...]
+    scope: list[str] | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,6 +98,7 @@ class RecordIndex:
     ) -> None:
         self._schema, self._anchors = schema, anchors
         self._ids = records["id"].combine_chunks()
+        self._scopes = records["scope"].combine_chunks()
         self._ties = records["document_id"]
         self._is_tied = pc.is_valid(self._ties).to_numpy()
         self._types, self._type_names = _encode(records["type"])
@@ -162,7 +164,14 @@ class RecordIndex:
             values.append(
                 Value(role, text, name, None if roles[role].kind == "name" else parse_value(text, roles[role]))
             )
-        return Record(number, event_type, self._ids[number].as_py(), bool(self._is_tied[number]), tuple(values))
+        return Record(
+            number,
+            event_type,
+            self._ids[number].as_py(),
+            bool(self._is_tied[number]),
+            tuple(values),
+            self._scopes[number].as_py(),
+        )
 
     @cached_property
     def _automaton(self) -> ahocorasick_rs.AhoCorasick:

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from statistics import median
 
-from eventmill.labelers.drafting import Profiles
 from eventmill.labelers.evidence.verifying import with_templates
 from eventmill.labelers.importance import score_roles
 from eventmill.labelers.plan import Plan, Settings
+from eventmill.labelers.profiling import Profiles
 from eventmill.labelers.segmenting import language_of, split_sentences
 from eventmill.schemas.documents import Document, Level
 from eventmill.schemas.errors import EventmillError

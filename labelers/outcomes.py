@@ -8,6 +8,8 @@ import pyarrow.compute as pc
 
 from eventmill.labelers.candidates import Candidate, Match, Reason
 from eventmill.labelers.folding import Offsets
+from eventmill.schemas.faults import Fault
+from eventmill.schemas.records import to_arrow
 
 _LABELLED = "labelled"
 _REASONS = [*(reason.value for reason in Reason), _LABELLED]
@@ -46,7 +48,7 @@ class Outcomes:
 
     def to_arrow(self) -> pa.Table:
         rows = [(record, *rank, document, missing) for record, (rank, document, missing) in self._best.items()]
-        return pa.table(list(zip(*rows, strict=True)), schema=_COLUMNS) if rows else _COLUMNS.empty_table()
+        return to_arrow(rows, _COLUMNS)
 
 
 def best_outcomes(parts: Iterable[pa.Table]) -> pa.Table:
@@ -93,6 +95,13 @@ def rejects_table(records: pa.Table, best: pa.Table, names_found: Offsets) -> pa
         }
     )
     return table.filter(pc.not_equal(reasons, _LABELLED))
+
+
+def with_faults(rejects: pa.Table, faults: Iterable[Fault]) -> pa.Table:
+    """Malformed rows and documents join the rejects, each with its cause."""
+    columns = rejects.schema.append(pa.field("cause", pa.string()))
+    rows = [{"file": fault.file, "line": fault.line, "reason": "malformed", "cause": fault.cause} for fault in faults]
+    return pa.concat_tables([rejects, pa.Table.from_pylist(rows, columns)], promote_options="default")
 
 
 def describe_nearest(rejects: pa.Table, count: int = 3) -> list[str]:

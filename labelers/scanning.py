@@ -14,6 +14,7 @@ from eventmill.labelers.dates import Date
 from eventmill.labelers.folding import Offsets, fold_together
 from eventmill.labelers.index import NO_NAME, Hits, Record, RecordIndex, Value
 from eventmill.labelers.matching import DocumentMatcher, outermost
+from eventmill.labelers.narrowing import allows
 from eventmill.labelers.outcomes import Outcomes
 from eventmill.labelers.paper_rules import shortfall
 from eventmill.labelers.plan import Matcher, Plan
@@ -44,7 +45,7 @@ def _near_miss_supply(plan: Plan) -> float:
 
 def scan_settings(plan: Plan) -> tuple[object, ...]:
     """The parts of a plan that a scan depends on. With these unchanged, an earlier scan still holds."""
-    types = {name: (about.roles, about.min_roles) for name, about in plan.schema.types.items()}
+    types = {name: (about.roles, about.min_roles, about.narrow) for name, about in plan.schema.types.items()}
     return plan.settings.strategy, plan.level, plan.key_roles, types, _near_miss_supply(plan)
 
 
@@ -149,7 +150,20 @@ class _DocumentScan:
         return [record for key in keys for record in index.by_figure.get(key, ())]
 
     def verify(self, records: Iterable[Record]) -> list[Candidate]:
-        return [candidate for record in records if (candidate := self._verify(record))]
+        allowed = (record for record in records if not record.scope or self._is_in_scope(record))
+        return [candidate for record in allowed if (candidate := self._verify(record))]
+
+    def _is_in_scope(self, record: Record) -> bool:
+        rules = self._plan.schema.types[record.type].narrow
+        if allows(rules, record.scope or (), self._document):
+            return True
+        self._outcomes.note(
+            Candidate(record.number, record.type, record.id, record.tied, ()),
+            self._document.id,
+            [],
+            Reason.OUT_OF_SCOPE,
+        )
+        return False
 
     def _verify(self, record: Record) -> Candidate | None:
         found = [self._matcher.find(value) for value in record.values]

@@ -1,4 +1,4 @@
-"""What a worker does with one task of each job, and how the results merge."""
+"""What a worker does with one part of the corpus, in the scan and in the labelling, and how the results merge."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -11,7 +11,6 @@ from msgspec import Struct
 
 from eventmill.labelers.applying import Labeller
 from eventmill.labelers.candidates import Scanned
-from eventmill.labelers.drafting import Profiles, profile_table
 from eventmill.labelers.evidence.fitting import Fit
 from eventmill.labelers.evidence.observing import Observations, Observer, merge_observations
 from eventmill.labelers.index import RecordIndex
@@ -19,40 +18,10 @@ from eventmill.labelers.plan import Filter, Matcher, Plan
 from eventmill.labelers.scanning import Scanner, batches
 from eventmill.labelers.tally import Tally
 from eventmill.pipelines.workspace import Workspace
-from eventmill.schemas import tables
-from eventmill.schemas.corpus import Part, read_part
-from eventmill.schemas.records import records_to_arrow
+from eventmill.schemas.corpus import Fields, Reader
+from eventmill.schemas.faults import Fault, FaultCount
+from eventmill.schemas.parts import Part
 from eventmill.schemas.shards import ShardWriter
-
-_ALIAS_COLUMNS = pa.schema([("name", pa.string()), ("alias", pa.string())])
-
-
-class TablesRead(Struct):
-    """By source number, so that the order of columns does not depend on which worker was first."""
-
-    profiles: dict[int, Profiles] = {}
-    notes: list[str] = []
-
-
-def read_source(task: tuple[int, tuple[str, ...], Workspace]) -> TablesRead:
-    number, paths, work = task
-    if not work.has("result"):
-        table = tables.read_source(paths)
-        work.write_table("records", records_to_arrow(table.records))
-        work.write_table(
-            "aliases", pa.table([[pair[n] for pair in table.aliases] for n in (0, 1)], schema=_ALIAS_COLUMNS)
-        )
-        work.save("result", (profile_table(table), table.notes))
-    profiles, notes = work.load("result", tuple[Profiles, list[str]])
-    return TablesRead({number: profiles}, notes)
-
-
-def merge_tables_read(parts: Iterable[TablesRead]) -> TablesRead:
-    total = TablesRead()
-    for part in parts:
-        total.profiles |= part.profiles
-        total.notes = sorted([*total.notes, *part.notes])
-    return total
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +31,7 @@ class Shared:
     work: Workspace
     sources: tuple[Workspace, ...]
     staged: str
+    fields: Fields | None = None
     matcher: Matcher | None = None
     keep: Filter | None = None
 
@@ -74,7 +44,6 @@ def load_index(work: Workspace, sources: tuple[Workspace, ...], has_matcher: boo
     """Built once in each process."""
     plan = work.load("plan", Plan)
     aliases = [(row["name"], row["alias"]) for source in sources for row in source.read_table("aliases").to_pylist()]
-    aliases += tables.read_aliases(plan.schema.aliases) if plan.schema.aliases else []
     anchors = None if plan.settings.strategy == "evidence" else plan.key_roles
     if has_matcher:  # it may find any of the other values, so one name is enough to ask it
         anchors = {name: tuple(event_type.roles) for name, event_type in plan.schema.types.items()}
@@ -84,6 +53,7 @@ def load_index(work: Workspace, sources: tuple[Workspace, ...], has_matcher: boo
 class CorpusRead(Struct):
     documents: int = 0
     names_found: bytes = b""  # for each record, the most of its names that stand in one part
+    faults: FaultCount = msgspec.field(default_factory=FaultCount)
     observations: Observations = msgspec.field(default_factory=Observations)
 
 
@@ -94,9 +64,10 @@ def scan_part(shared: Shared, task: tuple[Part, Workspace]) -> CorpusRead:
     plan, index = shared.work.load("plan", Plan), load_index(shared.work, shared.sources, shared.matcher is not None)
     scanner, observer = Scanner(plan, index, shared.matcher), Observer(plan.level, len(index))
     ids: list[str] = []
+    faults: list[Fault] = []
 
     def scanned() -> Iterator[list[Scanned]]:
-        for batch in batches(read_part(part)):
+        for batch in batches(Reader(shared.fields, faults.append).read_part(part)):
             ids.extend(document.id for document in batch)
             found = scanner.scan(batch)
             if plan.settings.strategy == "evidence":
@@ -107,7 +78,12 @@ def scan_part(shared: Shared, task: tuple[Part, Workspace]) -> CorpusRead:
     work.write_table("ids", pa.table({"id": pa.array(ids, pa.string())}))
     work.write_table("outcomes", scanner.outcomes.to_arrow())
     names_found = index.names_found(scanner.seen).clip(0, 255).astype(np.uint8).tobytes()
-    result = CorpusRead(len(ids), names_found, observer.result(scanner.train_documents, scanner.train_frequency))
+    result = CorpusRead(
+        len(ids),
+        names_found,
+        work.save_faults(faults),
+        observer.result(scanner.train_documents, scanner.train_frequency),
+    )
     work.save("result", result)
     return result
 
@@ -119,6 +95,7 @@ def merge_corpus_read(parts: Iterable[CorpusRead]) -> CorpusRead:
     return CorpusRead(
         sum(part.documents for part in listed),
         np.max([np.frombuffer(part.names_found, np.uint8) for part in listed], axis=0).tobytes(),
+        sum((part.faults for part in listed), FaultCount()),
         merge_observations(part.observations for part in listed),
     )
 

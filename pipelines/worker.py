@@ -24,7 +24,7 @@ def main() -> None:
     threading.Thread(target=listen, daemon=True).start()
     from apache_beam.runners.worker.sdk_worker import SdkHarness
 
-    import eventmill.pipelines.steps  # noqa: F401  (loaded now, while there is nothing else to do)
+    import eventmill.pipelines.labelling  # noqa: F401  (loaded now, while there is nothing else to do)
 
     while True:
         address, worker_id = jobs.get().split()

@@ -17,6 +17,7 @@ import pyarrow.parquet as pq
 
 from eventmill.labelers.candidates import Scanned
 from eventmill.schemas import files
+from eventmill.schemas.faults import Fault, FaultCount
 
 Saved = TypeVar("Saved")
 _BATCHES = pa.schema([("batch", pa.large_binary())])
@@ -49,6 +50,10 @@ class Workspace:
 
     def has(self, name: str) -> bool:
         return files.exists(f"{self.path}/{name}")
+
+    def save_faults(self, faults: list[Fault]) -> FaultCount:
+        self.save("faults", faults)
+        return FaultCount(len(faults), min(faults, default=None))
 
     def write_table(self, name: str, table: pa.Table) -> None:
         with files.replacing(f"{self.path}/{name}.parquet") as stream:

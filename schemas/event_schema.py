@@ -23,14 +23,31 @@ class _Strict(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tru
 
 class Role(_Strict, frozen=True):
     kind: Kind | None = None  # drafted when absent
+    column: str | None = None  # its column, if that has another name
     unit: str | None = None  # what bare numbers in the column count, such as "万股", "USD m" or "%"
     entity_type: str | None = None
     date_order: Literal["day-first", "month-first"] | None = None
     decimal: Literal[".", ","] | None = None
 
 
+class Narrowing(_Strict, frozen=True):
+    """A record is looked for only in documents whose `field` equals its cell, or is a date near it."""
+
+    column: str
+    field: str
+    days_before: Annotated[int, Meta(ge=0)] | None = None  # how long before the cell's date a document may be dated
+    days_after: Annotated[int, Meta(ge=0)] | None = None
+
+    @property
+    def is_window(self) -> bool:
+        return self.days_before is not None or self.days_after is not None
+
+
 class EventType(_Strict, frozen=True):
-    roles: dict[str, Role] = {}
+    roles: dict[str, Role] = {}  # if any are listed, other columns are ignored
+    table: str | None = None  # the file's or the sheet's name, if it is not the type's
+    columns: tuple[str, ...] = ()  # names for the columns of a table that has no header
+    narrow: tuple[Narrowing, ...] = ()
     key_roles: tuple[str, ...] = ()  # replaces the ones that importance would choose
     min_roles: Annotated[int, Meta(ge=0)] = 0
     cues: tuple[str, ...] = ()  # words that signal the type, beside those that are learned

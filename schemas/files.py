@@ -3,22 +3,35 @@
 import io
 import lzma
 import posixpath
+import re
 import tarfile
 import uuid
 import zipfile
 import zlib
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
-from typing import IO, Any
+from functools import lru_cache
+from itertools import islice
+from typing import IO, Any, cast
 
 import chardet
 import fsspec
+from fsspec.implementations.local import LocalFileOpener
+from fsspec.spec import AbstractBufferedFile
 from msgspec import Struct
 
 from eventmill.schemas.errors import EventmillError
+from eventmill.schemas.faults import MAX_WHOLE_FILE, check_size
 
 COMPRESSIONS = {"gz": "gzip", "bz2": "bz2", "xz": "xz", "zst": "zstd"}
 ARCHIVES = ("tar", "tgz", "zip")
+# Files that are published under a name with no telling suffix.
+_PUBLISHED_NAMES = {
+    r"freebase-rdf[\w-]*": "nt",
+    r"freebase-schema.*": "freebase-schema",
+    r"wiki_\d+": "wiki",
+    r".*\.xml-p\d+p\d+": "xml",
+}
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "big5hkscs", "cp1252")
 _SNIFFED_BYTES = 1 << 20
 _READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile)
@@ -54,13 +67,15 @@ def exists(path: str) -> bool:
     return bool(filesystem.exists(inner))
 
 
+@lru_cache(maxsize=16)
 def name_parts(path: str) -> tuple[str, str, str | None]:
     """`a/b.CSV.gz` gives stem `b`, format `csv` and compression `gzip`."""
     stem, suffix = posixpath.splitext(posixpath.basename(path))
     compression = COMPRESSIONS.get(suffix[1:].lower())
     if compression:
         stem, suffix = posixpath.splitext(stem)
-    return stem, suffix[1:].lower(), compression
+    named = (kind for pattern, kind in _PUBLISHED_NAMES.items() if re.fullmatch(pattern, stem + suffix))
+    return stem, next(named, suffix[1:].lower()), compression
 
 
 def format_of(path: str) -> str:
@@ -115,13 +130,9 @@ def describe_skipped(paths: Collection[str]) -> list[str]:
 
 @contextmanager
 def open_binary(path: str) -> Iterator[IO[bytes]]:
-    """Open and decompress. A fault while reading is reported with the file's name."""
     filesystem, inner = locate(path)
-    try:
-        with filesystem.open(inner, "rb", compression=name_parts(path)[2]) as stream:
-            yield stream
-    except _READ_ERRORS as error:
-        raise EventmillError(f"{path}: cannot be read ({error}). Check that it is there and is whole.") from None
+    with reading(path), filesystem.open(inner, "rb", compression=name_parts(path)[2]) as stream:
+        yield stream
 
 
 def read_bytes(path: str) -> bytes:
@@ -129,36 +140,65 @@ def read_bytes(path: str) -> bytes:
         return stream.read()
 
 
+def buffered(stream: IO[bytes]) -> Any:
+    """A stream that can be peeked at."""
+    return io.BufferedReader(stream, _SNIFFED_BYTES)  # type: ignore[type-var]
+
+
+def whole(stream: IO[bytes], name: str) -> bytes:
+    content = b"".join(islice(iter(lambda: stream.read(1 << 24), b""), (MAX_WHOLE_FILE >> 24) + 1))
+    check_size(len(content), MAX_WHOLE_FILE, name)
+    return content
+
+
+def seekable(stream: IO[bytes], name: str) -> IO[bytes]:
+    """For formats that are read from the end: a compressed file or a member of an archive is first read whole."""
+    return stream if isinstance(stream, LocalFileOpener | AbstractBufferedFile) else io.BytesIO(whole(stream, name))
+
+
 @contextmanager
 def as_text(stream: IO[bytes], name: str) -> Iterator[IO[str]]:
     """Decode a stream. Line ends stay as they are, since offsets point into the user's text."""
-    guess = chardet.detect(
-        stream.read(_SNIFFED_BYTES), include_encodings=_ENCODINGS, no_match_encoding="utf-8", compat_names=False
-    )["encoding"]
-    encoding = "utf-8" if guess in (None, "ascii") else guess
-    stream.seek(0)
+    ahead = buffered(stream)
+    guess = chardet.detect(ahead.peek(), include_encodings=_ENCODINGS, no_match_encoding="utf-8", compat_names=False)
     try:
-        yield io.TextIOWrapper(stream, encoding=encoding, newline="")
+        yield io.TextIOWrapper(ahead, (guess["encoding"] or "ascii").replace("ascii", "utf-8"), newline="")
     except UnicodeDecodeError as error:
-        bad = error.object[error.start : error.end]
-        raise EventmillError(f"{name}: the bytes {bad!r} are not {encoding} text. Save the file as UTF-8.") from None
+        raise EventmillError(f"{name}: {undecodable(error)}") from None
+
+
+def undecodable(error: UnicodeDecodeError) -> str:
+    return f"the bytes {error.object[error.start : error.end]!r} are not {error.encoding} text. Save the file as UTF-8."
 
 
 def members(path: str) -> Iterator[tuple[str, IO[bytes]]]:
-    """The name and stream of a file, or of each file in an archive. Nothing is unpacked to disk."""
+    """The name and stream of each file in an archive. Nothing is unpacked to disk."""
     with open_binary(path) as stream:
         if format_of(path) == "zip":
-            with zipfile.ZipFile(stream) as zipped:
+            with zipfile.ZipFile(seekable(stream, path)) as zipped:
                 for entry in zipped.infolist():
                     if not entry.is_dir() and not _is_hidden(entry.filename):
-                        yield f"{path}/{entry.filename}", io.BytesIO(zipped.read(entry))
-        elif format_of(path) in ARCHIVES:
-            with tarfile.open(fileobj=stream, mode="r|*") as tar:
-                for member in tar:
-                    if member.isfile() and not _is_hidden(member.name) and (inside := tar.extractfile(member)):
-                        yield f"{path}/{member.name}", io.BytesIO(inside.read())
-        else:
-            yield path, stream
+                        yield f"{path}/{entry.filename}", _decompressed(zipped.open(entry), entry.filename)
+            return
+        with tarfile.open(fileobj=stream, mode="r:*") as tar:
+            for member in tar:
+                if member.isfile() and not _is_hidden(member.name) and (inside := tar.extractfile(member)):
+                    yield f"{path}/{member.name}", _decompressed(inside, member.name)
+            while tar.fileobj and tar.fileobj.read(1 << 20):  # a cut between two members shows only at the end
+                pass
+
+
+def _decompressed(stream: IO[bytes], name: str) -> IO[bytes]:
+    return cast(IO[bytes], fsspec.compression.compr[name_parts(name)[2]](stream, mode="rb"))
+
+
+@contextmanager
+def reading(path: str) -> Iterator[None]:
+    """Report a fault while reading with the file's name."""
+    try:
+        yield
+    except _READ_ERRORS as error:
+        raise EventmillError(f"{path}: cannot be read ({error}). Check that it is there and is whole.") from None
 
 
 @contextmanager

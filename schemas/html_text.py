@@ -1,8 +1,11 @@
 """The text of an HTML page as a reader sees it: a line for each block, a tab between table cells."""
 
 import re
+from itertools import accumulate
 
 from selectolax.lexbor import LexborHTMLParser
+
+from eventmill.schemas.faults import MAX_NESTING, Malformed
 
 _UNSEEN = ["head", "script", "style", "template", "noscript", "svg", "iframe"]
 _BLOCKS = (
@@ -13,11 +16,18 @@ _BLOCKS = (
 _LINE, _CELL = "\ufdd0", "\ufdd1"
 _WIDE = "\u2e80-\u9fff\uff00-\uffef"
 _SOURCE_WRAP = re.compile(rf"(?<=[{_WIDE}])[ \t]*[\r\n][ \t\r\n]*(?=[{_WIDE}])")
+# Elements that stay open until they are closed. The parser takes time by the square of their depth.
+_NESTING = re.compile(r"<(/?)(?:div|span|table|blockquote|section|article|[uod]l|center|font|em|strong|[biu])\b", re.I)
 _BREAK = re.compile(f"[{_LINE}{_CELL}][ {_LINE}{_CELL}]*")
 
 
 def read_html(markup: str) -> tuple[str | None, str]:
     """Returns the title and the text."""
+    if (
+        markup.count("<") > MAX_NESTING
+        and max(accumulate(-1 if closing else 1 for closing in _NESTING.findall(markup)), default=0) > MAX_NESTING
+    ):
+        raise Malformed(f"its elements nest more than {MAX_NESTING:,} deep, which is the limit.")
     page = LexborHTMLParser(markup)
     title = page.css_first("head > title")
     heading = " ".join(title.text().split()) if title else None

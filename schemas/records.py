@@ -1,10 +1,14 @@
-"""Records as they stand in a table, and the Arrow form in which jobs hand them on."""
+"""Records as they stand in a table, in the Arrow form in which jobs hand them on."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import pyarrow as pa
-from msgspec import Struct
 
+from eventmill.schemas.faults import Fault
+
+_TEXTS = pa.list_(pa.string())
 RECORD_COLUMNS = pa.schema(
     [
         ("type", pa.string()),
@@ -12,13 +16,15 @@ RECORD_COLUMNS = pa.schema(
         ("document_id", pa.string()),
         ("file", pa.string()),
         ("line", pa.int64()),
-        ("roles", pa.list_(pa.string())),
-        ("values", pa.list_(pa.string())),
+        ("roles", _TEXTS),
+        ("values", _TEXTS),
+        ("scope", _TEXTS),
     ]
 )
+ALIAS_COLUMNS = pa.schema([("name", pa.string()), ("alias", pa.string())])
 
 
-class RawRecord(Struct, gc=False):
+class RawRecord(NamedTuple):
     """`roles` and `values` run in step; a role with several values is repeated."""
 
     type: str
@@ -28,18 +34,20 @@ class RawRecord(Struct, gc=False):
     line: int
     roles: list[str]
     values: list[str]
+    scope: list[str] | None = None  # the cells of the columns that narrow it to some documents
 
 
-class Table(Struct):
-    """What one source holds. `columns` lists each type's roles in order, those never filled too."""
+@dataclass(slots=True)
+class Table:
+    """What one source holds."""
 
-    columns: dict[str, dict[str, None]] = {}
-    records: list[RawRecord] = []
-    aliases: list[tuple[str, str]] = []
-    notes: list[str] = []
+    records: pa.Table = field(default_factory=RECORD_COLUMNS.empty_table)
+    # For each type, its columns in order and the role that each fills, or None if the schema leaves it out.
+    columns: dict[str, dict[str, str | None]] = field(default_factory=dict)
+    aliases: pa.Table = field(default_factory=ALIAS_COLUMNS.empty_table)
+    faults: list[Fault] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
 
-def records_to_arrow(records: Iterable[RawRecord]) -> pa.Table:
-    listed = list(records)
-    columns = [[getattr(record, name) for record in listed] for name in RECORD_COLUMNS.names]
-    return pa.table(columns, schema=RECORD_COLUMNS)
+def to_arrow(rows: Sequence[Sequence[object]], columns: pa.Schema) -> pa.Table:
+    return pa.table(list(zip(*rows, strict=True)), schema=columns) if rows else columns.empty_table()

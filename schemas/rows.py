@@ -1,11 +1,12 @@
-"""Rows of JSON, Parquet and delimited files, each with its line number. Tables and documents share these."""
+"""Rows of JSON, Parquet, delimited and spreadsheet files, each with its line number. Tables and documents share these."""
 
 import csv
 import io
 import re
-from collections.abc import Callable, Collection, Iterator
+import zipfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from decimal import Decimal
-from itertools import chain, islice
+from itertools import chain, count, islice
 from typing import IO, Any
 
 import msgspec
@@ -14,10 +15,13 @@ import pyarrow.parquet as pq
 
 from eventmill.schemas import files
 from eventmill.schemas.errors import EventmillError
+from eventmill.schemas.faults import MAX_DOCUMENT, MAX_WHOLE_FILE, Fault, Malformed, OnFault, check_size, refuse
 
 JSON_FORMATS = ("jsonl", "ndjson", "json")
 DELIMITED_FORMATS = ("csv", "tsv")
+SHEET_FORMATS = ("xlsx", "xlsm", "ods")
 Row = tuple[int, dict[str, Any]]
+Line = tuple[int, list[Any]]
 Wanted = Callable[[int], bool]
 
 _SEPARATORS = ",\t;|"
@@ -29,42 +33,65 @@ def every(_: int) -> bool:
     return True
 
 
-def parse_json(text: str, place: str) -> Any:
+def bounded_lines(text: IO[str], name: str) -> Iterator[str]:
+    for number in count(1):
+        if not (line := text.readline(MAX_DOCUMENT + 1)):
+            return
+        if len(line) > MAX_DOCUMENT:
+            check_size(len(line), MAX_DOCUMENT, f"{name}:{number}")
+        yield line
+
+
+def parse_json(text: str) -> Any:
     try:
         return _decode_json(text)
     except (msgspec.DecodeError, RecursionError) as error:
-        raise EventmillError(f"{place}: not valid JSON ({error}): {text.strip()[:60]!r}.") from None
+        raise Malformed(f"not valid JSON ({error}): {text.strip()[:60]!r}.") from None
 
 
-def json_rows(stream: IO[bytes], name: str, wanted: Wanted = every) -> Iterator[Row]:
-    """One object a line, or one array of objects. Lines that are not `wanted` are not parsed."""
+def whole_json(text: IO[str], name: str, head: str = "") -> Any:
+    content = head + text.read(MAX_WHOLE_FILE + 1)
+    check_size(len(content), MAX_WHOLE_FILE, name)
+    try:
+        return parse_json(content)
+    except Malformed as error:
+        raise EventmillError(f"{name}: {error}") from None
+
+
+def json_rows(stream: IO[bytes], name: str, on_fault: OnFault = refuse, wanted: Wanted = every) -> Iterator[Row]:
+    """One object a line; or one array of them, which may be wrapped. Lines that are not `wanted` are not parsed."""
     with files.as_text(stream, name) as text:
-        first = text.readline()
-        if first.lstrip().startswith("[") or first.strip() == "{":
-            whole = parse_json(first + text.read(), name)
-            items: Iterator[tuple[int, Any]] = enumerate(whole if isinstance(whole, list) else [whole], 1)
+        head = text.read(64)
+        items: Iterable[tuple[int, Any]]
+        if is_whole := re.match(r'\s*(?:\[|\{\s*[\r\n]|\{\s*"(?:data|rows|records)"\s*:\s*\[\s*\{)', head):
+            items = enumerate(_unwrapped(whole_json(text, name, head)), 1)
         else:
-            lines = enumerate(chain([first], text), 1)
-            items = ((n, parse_json(line, f"{name}:{n}")) for n, line in lines if wanted(n) and line.strip())
+            lines = bounded_lines(text, name)
+            items = enumerate(chain(io.StringIO(head + next(lines, ""), newline=""), lines), 1)
         for number, item in items:
-            if not isinstance(item, dict):
-                raise EventmillError(f"{name}:{number}: expected a JSON object, but found {str(item)[:60]!r}.")
-            if wanted(number):
-                yield number, item
+            if wanted(number) and (is_whole or item.strip()):
+                try:
+                    if not isinstance(row := item if is_whole else parse_json(item), dict):
+                        raise Malformed(f"expected a JSON object, but found {str(row)[:60]!r}.")
+                except Malformed as error:
+                    on_fault(Fault(name, number, str(error)))
+                    continue
+                yield number, row
+
+
+def _unwrapped(whole: Any) -> list[Any]:
+    inside = next(iter(whole.values())) if isinstance(whole, dict) and len(whole) == 1 else whole
+    return inside if isinstance(inside, list) else [whole]
 
 
 def parquet_rows(
-    stream: IO[bytes], name: str, wanted: Wanted = every, columns: Collection[str] | None = None
+    stream: IO[bytes], name: str, wanted: Wanted = every, reads: Callable[[str], bool] = bool
 ) -> Iterator[Row]:
     try:
-        parquet = pq.ParquetFile(stream)
-        names = [
-            column
-            for column in parquet.schema_arrow.names
-            if not column.startswith("__index_level_") and (columns is None or column.lower() in columns)
-        ]
+        parquet = pq.ParquetFile(files.seekable(stream, name))
+        names = [column for column in parquet.schema_arrow.names if not column.startswith("__index_level_")]
         before = 0
-        for batch in parquet.iter_batches(1024, columns=names, use_threads=False):
+        for batch in parquet.iter_batches(256, columns=list(filter(reads, names)) or names, use_threads=False):
             if kept := [offset for offset in range(len(batch)) if wanted(before + offset + 1)]:
                 rows = _decimal_floats(batch.take(kept)).to_pylist()
                 yield from zip((before + offset + 1 for offset in kept), rows, strict=True)
@@ -81,20 +108,41 @@ def _decimal_floats(batch: pa.RecordBatch) -> pa.RecordBatch:
     return batch
 
 
-def delimited_lines(stream: IO[bytes], name: str) -> Iterator[tuple[int, list[str]]]:
-    """The rows that hold anything, cells stripped, under whichever separator gives the most even table."""
+def sheets(stream: IO[bytes], name: str) -> Iterator[tuple[str, Iterator[Line]]]:
+    """Each sheet's name and lines."""
+    import python_calamine
+
+    source = files.seekable(stream, name)
+    check_size(sum(entry.file_size for entry in zipfile.ZipFile(source).infolist()), MAX_WHOLE_FILE, name)
+    source.seek(0)
+    try:
+        book = python_calamine.load_workbook(source)
+        for sheet in book.sheet_names:
+            yield sheet, enumerate(book.get_sheet_by_name(sheet).to_python(skip_empty_area=False), 1)
+    except python_calamine.CalamineError as error:
+        raise EventmillError(f"{name}: not a readable workbook ({error}). Save it again as .xlsx.") from None
+
+
+def delimited_lines(stream: IO[bytes], name: str) -> Iterator[Line]:
+    """Under whichever separator gives the most even table."""
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_DOCUMENT))
     with files.as_text(stream, name) as text:
-        head = list(islice(text, _HEAD_ROWS))
+        lines = bounded_lines(text, name)
+        head = list(islice(lines, _HEAD_ROWS))
         if head and (hint := re.fullmatch(r"sep=(.)[\r\n]*", head[0])):
             separator, head[0] = hint[1], "\n"
         else:
             separator = max(_SEPARATORS, key=lambda candidate: _evenness("".join(head), candidate))
-        reader = csv.reader(chain(head, text), delimiter=separator, skipinitialspace=True, strict=separator != "\t")
+        reader = csv.reader(
+            _mend_tabbed(chain(head, lines)) if separator == "\t" else chain(head, lines),
+            delimiter=separator,
+            skipinitialspace=True,
+            strict=True,
+        )
         line = 0
         try:
             for row in reader:
-                if any(cells := [cell.strip() for cell in row]):
-                    yield line + 1, cells
+                yield line + 1, row
                 line = reader.line_num
         except csv.Error as error:
             raise EventmillError(
@@ -102,35 +150,70 @@ def delimited_lines(stream: IO[bytes], name: str) -> Iterator[tuple[int, list[st
             ) from None
 
 
+def _mend_tabbed(lines: Iterable[str]) -> Iterator[str]:
+    """Most writers of tab-separated files quote nothing, so `"Jaws" Theme` is a cell with quotes in its text."""
+    for line in lines:
+        yield (
+            re.sub(
+                r'(?<![^\t])"(?:[^"\t]|"")*+"(?![\t\r\n]|$)[^\t\r\n]*',
+                lambda cell: '"' + cell[0].replace('"', '""') + '"',
+                line,
+            )
+            if '"' in line
+            else line
+        )
+
+
 def _evenness(head: str, separator: str) -> tuple[int, int]:
-    """How many rows share the commonest width above one, then that width."""
+    """How many rows are about as wide as the first wide one, then that width. Rows may be ragged at their ends."""
     try:
         widths = [len(row) for row in csv.reader(io.StringIO(head, newline=""), delimiter=separator) if len(row) > 1]
     except csv.Error:
         return 0, 0
-    return max(((widths.count(width), width) for width in widths), default=(0, 0))
+    return max(
+        ((sum(width / 2 < other <= width for other in widths[at:]), width) for at, width in enumerate(widths[:5])),
+        default=(0, 0),
+    )
 
 
-def delimited_rows(stream: IO[bytes], name: str) -> Iterator[Row]:
-    """Rows under the header, which is the first row that names most of the columns: titles above it are passed."""
-    lines = delimited_lines(stream, name)
-    head = list(islice(lines, _HEAD_ROWS))
-    if not head:
+def _is_filled(cell: Any) -> bool:
+    return bool(cell.strip()) if isinstance(cell, str) else cell is not None
+
+
+def under_header(
+    lines: Iterable[Line], name: str, on_fault: OnFault = refuse, columns: Sequence[str] = ()
+) -> Iterator[Row]:
+    """Rows by column name. Unless `columns` are given, the header is the first row that names most of the columns."""
+    remaining = (line for line in lines if any(map(_is_filled, line[1])))
+    if not (head := list(islice(remaining, _HEAD_ROWS))):
         return
-    filled = [sum(map(bool, cells)) for _, cells in head]
-    start = next(index for index, count in enumerate(filled) if count > max(filled) / 2)
-    header_line, header = head[start]
-    if repeated := [column for column in header if column and header.count(column) > 1]:
-        raise EventmillError(f"{name}:{header_line}: the header names {repeated[0]!r} twice. Rename one column.")
+    header = list(columns)
+    if not header:
+        filled = sorted(sum(map(_is_filled, cells)) for _, cells in head)
+        usual = max(filled[len(filled) * 3 // 4], min(2, filled[-1]))
+        start = next(at for at, (_, cells) in enumerate(head) if sum(map(_is_filled, cells)) > usual / 2)
+        header = [str(cell).strip() for cell in head[start][1]]
+        if repeated := [column for column in header if column and header.count(column) > 1]:
+            raise EventmillError(f"{name}:{head[start][0]}: the header names {repeated[0]!r} twice. Rename one column.")
+        head = head[start + 1 :]
     # pandas and R save their row numbers in a first column with no name.
-    unnamed = [index for index, column in enumerate(header) if not column and index]
-    for line, cells in chain(head[start + 1 :], lines):
-        if stray := [cell for cell in cells[len(header) :] + [cells[i] for i in unnamed if i < len(cells)] if cell]:
-            raise EventmillError(
-                f"{name}:{line}: {stray[0][:60]!r} is in a column that the header (line {header_line}) does not name. "
-                "Name the column, or quote the cell that holds a separator."
-            )
+    unnamed = [at for at, column in enumerate(header) if not column and at]
+    blank = dict.fromkeys(header, "")
+    for line, cells in chain(head, remaining):
+        if len(cells) > len(header) or unnamed:
+            spare = [*cells[len(header) :], *(cells[at] for at in unnamed if at < len(cells))]
+            if stray := list(filter(_is_filled, spare)):
+                cause = (
+                    "is in a column that the header does not name. Name it, or quote the cell that holds a separator."
+                )
+                on_fault(Fault(name, line, f"{str(stray[0])[:60]!r} {cause}"))
+                continue
         if cells != header:
-            row = dict.fromkeys(header, "") | dict(zip(header, cells, strict=False))
+            row = blank | dict(zip(header, cells, strict=False))
             row.pop("", None)
             yield line, row
+
+
+def loosely(name: str) -> str:
+    """Column and field names match whatever their case and spacing."""
+    return re.sub(r"[\s_-]", "", name).casefold()

@@ -92,9 +92,12 @@ def save_model(model: Model, history: History, staged: str) -> None:
     write_seal(f"{staged}/config.json", msgspec.structs.replace(model.card, history=history))
 
 
+def load_card(path: str) -> ModelCard:
+    return read_seal(model_folder(path), "model", ModelCard, FORMAT_VERSION)
+
+
 def load_model(path: str) -> Model:
-    folder = model_folder(path)
-    card = read_seal(folder, "model", ModelCard, FORMAT_VERSION)
+    folder, card = model_folder(path), load_card(path)
     try:
         model = build_model(
             card, msgspec.json.decode(files.read_bytes(f"{folder.path}/vocabulary.json"), type=list[str] | EncoderFiles)

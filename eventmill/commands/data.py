@@ -3,18 +3,24 @@
 import os
 from collections.abc import Sequence
 from importlib import import_module
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from eventmill.commands.paths import Path, Paths, as_list
 from eventmill.labelers.plan import STRATEGIES, Filter, Matcher, Settings, StrategyName
 from eventmill.schemas import files
-from eventmill.schemas.annotated import EXPORTERS
+from eventmill.schemas.corpus import Fields
 from eventmill.schemas.documents import Language, Level
 from eventmill.schemas.errors import EventmillError, check_choice
 from eventmill.schemas.event_schema import Schema, dump_schema, load_schema
+from eventmill.schemas.exchange import EXPORTERS
 from eventmill.schemas.progress import QUIET, Progress
 from eventmill.schemas.runs import Run, open_run
+
+if TYPE_CHECKING:
+    from eventmill.labelers.profiling import Profiles
 
 EXAMPLES = ("announcements", "sentences")
 _DEFAULTS = Settings()
@@ -30,6 +36,10 @@ def label(
     out: Path,
     *,
     schema: Path | None = None,
+    types: Sequence[str] = (),
+    id_field: str | None = None,
+    text_field: str | None = None,
+    title_field: str | None = None,
     language: Language | None = None,
     level: Level | None = None,
     strategy: StrategyName = _DEFAULTS.strategy,
@@ -59,7 +69,11 @@ def label(
     from eventmill.pipelines import labelling
     from eventmill.pipelines.runners import Runner
 
-    request = labelling.Request(as_list(tables), as_list(documents), os.fspath(out), given, settings, matcher, filter)
+    narrowing = sorted({rule.field for about in given.types.values() for rule in about.narrow})
+    fields = Fields(id_field, text_field, title_field, tuple(narrowing))
+    request = labelling.Request(
+        as_list(tables), as_list(documents), os.fspath(out), given, settings, types, fields, matcher, filter
+    )
     with Runner(beam_options, workers, progress) as runner:
         if runner.is_dry_run:
             progress.say(f"Dry run: built the graphs of {', '.join(labelling.build_graphs(request, runner))}.")
@@ -68,22 +82,37 @@ def label(
     return open_run(out)
 
 
-def draft_schema(tables: Paths, *, schema: Path | None = None, progress: Progress = QUIET) -> str:
+def _profile(tables: Paths, given: Schema, types: Sequence[str], progress: Progress) -> "Profiles":
+    from eventmill.pipelines.reading import SOURCE_FORMATS, TableReading
+    from eventmill.pipelines.runners import Runner
+    from eventmill.pipelines.workspace import Workspace
+
+    inputs, skipped = files.find_files(as_list(tables), SOURCE_FORMATS)
+    reading = TableReading(inputs, given, types)
+    with TemporaryDirectory() as scratch, Runner((), None, progress) as runner:
+        runner.expect(reading.parallel_tasks())
+        read = reading.run(lambda job: runner.run(job, f"{scratch}/{job.name}"), Workspace(scratch), Workspace(scratch))
+    for note in files.describe_skipped(skipped) + read.notes:
+        progress.say(note)
+    return read.profiles
+
+
+def draft_schema(
+    tables: Paths, *, schema: Path | None = None, types: Sequence[str] = (), progress: Progress = QUIET
+) -> str:
     """The schema that `label` would use for these tables, as YAML to edit."""
     from eventmill.labelers import drafting
-    from eventmill.schemas.tables import TABLE_FORMATS, group_sources, read_source
 
-    inputs, skipped = files.find_files(as_list(tables), TABLE_FORMATS)
-    profiles, notes = [], files.describe_skipped(skipped)
-    for source in group_sources([file.path for file in inputs]):
-        table = read_source(source)
-        profiles.append(drafting.profile_table(table))
-        notes += table.notes
-    if not any(profiles):
-        raise EventmillError(" ".join(notes))
-    for note in notes:
-        progress.say(note)
-    return dump_schema(drafting.draft_schema(drafting.merge_profiles(profiles), _given(schema)))
+    given = _given(schema)
+    return dump_schema(drafting.draft_schema(_profile(tables, given, types, progress), given))
+
+
+def list_types(tables: Paths, *, progress: Progress = QUIET) -> dict[str, tuple[int, dict[str, int]]]:
+    """For each type that tables or dumps hold, largest first: its number of records, and how many fill each role."""
+    profiles = sorted(_profile(tables, Schema(), (), progress).items(), key=lambda pair: (-pair[1].records, pair[0]))
+    return {
+        name: (each.records, {role: column.filled for role, column in each.columns.items()}) for name, each in profiles
+    }
 
 
 def import_corpus(
@@ -99,7 +128,7 @@ def import_corpus(
 def export_run(run: Path, format: str, out: Path) -> int:
     """Write all of a run's documents in another format. Returns how many there were."""
     check_choice("export format", format, EXPORTERS)
-    return EXPORTERS[format](open_run(run).documents(), os.fspath(out))
+    return EXPORTERS[format](open_run(run), os.fspath(out))
 
 
 def write_example(folder: Path, name: str = EXAMPLES[0]) -> None:

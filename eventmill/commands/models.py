@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
 from eventmill.commands.paths import Path, Paths, as_list
 from eventmill.schemas import files
-from eventmill.schemas.corpus import DOCUMENT_FORMATS, read_documents
+from eventmill.schemas.corpus import DOCUMENT_FORMATS, Fields, Reader
 from eventmill.schemas.documents import SPLITS, Document, Split
 from eventmill.schemas.errors import EventmillError, check_choice, require
+from eventmill.schemas.exchange.event_tables import write_events
 from eventmill.schemas.progress import QUIET, Progress
 from eventmill.schemas.runs import open_run
 from eventmill.trainers.scoring import Protocol, Report, cut_as_in_papers, score_documents
@@ -61,7 +62,15 @@ def _counted(items: Iterable[Item], progress: Progress, total: int | None = None
             yield item
 
 
-def predict(model: Path, documents: Paths, *, progress: Progress = QUIET) -> Iterator[Document]:
+def predict(
+    model: Path,
+    documents: Paths,
+    *,
+    id_field: str | None = None,
+    text_field: str | None = None,
+    title_field: str | None = None,
+    progress: Progress = QUIET,
+) -> Iterator[Document]:
     """Stream raw documents through a model. Each comes back with its events."""
     inputs, skipped = files.find_files(as_list(documents), DOCUMENT_FORMATS)
     for note in files.describe_skipped(skipped):
@@ -69,8 +78,20 @@ def predict(model: Path, documents: Paths, *, progress: Progress = QUIET) -> Ite
     extractor = _load(model)
     from eventmill.trainers.predicting import with_predictions
 
-    pairs = _counted(with_predictions(extractor, read_documents(inputs)), progress)
+    pairs = _counted(
+        with_predictions(extractor, Reader(Fields(id_field, text_field, title_field)).read(inputs)), progress
+    )
     return (Document(each.id, each.text, each.title, each.split, tuple(events)) for each, events in pairs)
+
+
+def write_predictions(model: Path, documents: Iterable[Document], out: Path) -> int:
+    """As JSONL, or as CSV, XLSX or Parquet tables, by the name of `out`. Returns the number of documents."""
+    from eventmill.trainers.model_folder import load_card
+
+    roles: dict[str, list[str]] = {}
+    for slot in load_card(os.fspath(model)).inventory.slots:
+        roles.setdefault(slot.type, []).append(slot.role)
+    return write_events(documents, roles, os.fspath(out))
 
 
 def evaluate(

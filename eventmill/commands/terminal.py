@@ -46,10 +46,18 @@ def _train(out: str, settings: Sequence[str] = (), **options: Any) -> None:
     print(f"Wrote {out}")
 
 
-def _predict(out: str, **options: Any) -> None:
-    from eventmill.schemas.annotated import write_jsonl
+def _predict(model: str, out: str, **options: Any) -> None:
+    predicted = models.predict(model, **options, progress=TerminalProgress())
+    print(f"Wrote the events of {models.write_predictions(model, predicted, out):,} documents to {out}")
 
-    print(f"Wrote {write_jsonl(models.predict(**options, progress=TerminalProgress()), out):,} documents to {out}")
+
+def _types(**options: Any) -> None:
+    found = data.list_types(**options, progress=TerminalProgress())
+    rows = [
+        (name, ", ".join(f"{role} ({n:,})" for role, n in roles.items()), total)
+        for name, (total, roles) in found.items()
+    ]
+    print_table("Types; pick from a dump with --types", ["type", "roles (records that fill them)", "records"], rows, 2)
 
 
 def _evaluate(as_json: bool = False, **options: Any) -> None:
@@ -72,6 +80,7 @@ def _evaluate(as_json: bool = False, **options: Any) -> None:
 
 COMMANDS: dict[str, Callable[..., None]] = {
     "example": _example,
+    "types": _types,
     "schema": _schema,
     "label": _label,
     "import": _import,

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from eventmill.labelers.drafting import ColumnProfile, TypeProfile
 from eventmill.labelers.importance import score_roles
+from eventmill.labelers.profiling import ColumnProfile, TypeProfile
 from eventmill.labelers.pseudo_triggers import best_groups, count_patterns, score_group
 from eventmill.schemas.documents import Argument, Event
 from eventmill.schemas.event_schema import EventType, Role, Schema

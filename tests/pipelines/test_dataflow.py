@@ -50,7 +50,9 @@ def test_every_jobs_graph_builds_for_dataflow(monkeypatch):
     monkeypatch.setattr(DataflowRunner, "run_pipeline", recording)
     paths = ["--tables=gs://demo-bucket/tables", "--documents=gs://demo-bucket/documents", "--out=gs://demo-bucket/run"]
     assert main(["label", *paths, *OFFLINE, "--dry_run=true"]) == 0
-    for graph, job in zip(graphs, ["Read tables", "Scan documents", "Write labels"], strict=True):
+    for graph, job in zip(
+        graphs, ["Deal facts", "Join names", "Read tables", "Scan documents", "Write labels"], strict=True
+    ):
         assert {f"{job}/Step", f"{job}/Merge", f"{job}/Save"} <= graph
 
 

@@ -10,7 +10,7 @@ import pytest
 import eventmill
 from eventmill import EventmillError
 from eventmill.pipelines import labelling
-from eventmill.schemas.corpus import plan_parts
+from eventmill.schemas.parts import plan_parts
 from eventmill.schemas.progress import Progress
 
 DEALS = "id,buyer,target,price\na,Borg Systems,Acme Labs,5000000\n"
@@ -90,7 +90,7 @@ def test_a_failed_run_leaves_the_earlier_one_whole(project):
     project.texts("Borg Systems bought Acme Labs for $5 million.")
     project.label()
     before = published(project.out)
-    (project.documents / "more.jsonl").write_text('{"text": "fine"}\n' * 100 + "{broken")
+    (project.documents / "more.jsonl").write_text('{"text": "fine"}\n' * 100 + "{broken\n" * 10)
     with pytest.raises(EventmillError, match=r"more\.jsonl:101"):
         project.label()
     assert published(project.out) == before

@@ -11,13 +11,14 @@ from hypothesis import strategies as st
 
 from eventmill import EventmillError
 from eventmill.schemas import files
-from eventmill.schemas.corpus import DOCUMENT_FORMATS, plan_parts, read_documents, read_part
+from eventmill.schemas.corpus import DOCUMENT_FORMATS, Reader
 from eventmill.schemas.documents import Document, split_of
 from eventmill.schemas.html_text import read_html
+from eventmill.schemas.parts import plan_parts
 
 
 def read(*paths):
-    return list(read_documents(files.find_files(map(str, paths), DOCUMENT_FORMATS)[0]))
+    return list(Reader().read(files.find_files(map(str, paths), DOCUMENT_FORMATS)[0]))
 
 
 def test_a_folder_may_mix_formats(tmp_path):
@@ -54,7 +55,7 @@ def test_html_reads_as_it_is_shown():
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.jsonl", b'{"id": "1", "body": "x"}', "a.jsonl:1: a document needs `text`.*id, body"),
+        ("a.jsonl", b'{"id": "1", "words": "x"}', "a.jsonl:1: a document needs `text`.*id, words"),
         ("a.jsonl", b'{"text": "x"}\n{"text": ', "a.jsonl:2: not valid JSON"),
         ("a.jsonl", b'{"text": "x", "split": "holdout"}', "a.jsonl:1: split 'holdout'"),
         ("a.jsonl.gz", gzip.compress(b'{"text": "x"}\n' * 999)[:-12], "a.jsonl.gz: cannot be read"),
@@ -76,7 +77,7 @@ def test_parts_hold_every_document_once(tmp_path_factory, sizes, part_bytes):
         )
     parts = plan_parts(files.find_files([str(folder)], DOCUMENT_FORMATS)[0], part_bytes)
     assert [part.number for part in parts] == list(range(len(parts)))
-    assert sorted(d.id for part in parts for d in read_part(part)) == sorted(
+    assert sorted(d.id for part in parts for d in Reader().read_part(part)) == sorted(
         f"{f}.{n}" for f, size in enumerate(sizes) for n in range(size)
     )
 

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 import eventmill
 from eventmill import Argument, Document, Event, EventmillError, Mention
-from eventmill.schemas.annotated import write_jsonl
 from eventmill.schemas.documents import Entity, Relation, Sentence, Span, TimeLink, Trigger
+from eventmill.schemas.exchange.jsonl import write_jsonl
 from eventmill.schemas.folders import OutputFolder
 from eventmill.schemas.shards import SHARD_COLUMNS
 

@@ -1,7 +1,8 @@
-"""Annotated corpora: our JSONL, and the format of ChFinAnn (Doc2EDAG and DocEE)."""
+"""The format of ChFinAnn, which Doc2EDAG and DocEE read."""
 
-import re
-from collections.abc import Callable, Iterable, Iterator
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from itertools import accumulate
 from typing import Any
 
@@ -9,40 +10,9 @@ import msgspec
 from msgspec import Struct
 
 from eventmill.schemas import files, rows
-from eventmill.schemas.corpus import SPLIT_NAMES, document_from_row
-from eventmill.schemas.documents import Argument, Document, Entity, Event, Mention, Sentence, Span, Split, check_offsets
+from eventmill.schemas.documents import Argument, Document, Entity, Event, Mention, Sentence, Span, check_offsets
 from eventmill.schemas.errors import EventmillError
-
-
-def split_in_name(path: str) -> Split | None:
-    words = re.findall("[a-z]+", files.name_parts(path)[0].lower())
-    return next((SPLIT_NAMES[word] for word in words if word in SPLIT_NAMES), None)
-
-
-def write_jsonl(documents: Iterable[Document], path: str) -> int:
-    """Returns the number of documents written."""
-    encoder, count = msgspec.json.Encoder(), 0
-    with files.replacing(path) as stream:
-        for document in documents:
-            stream.write(encoder.encode(document) + b"\n")
-            count += 1
-    return count
-
-
-def read_jsonl(path: str) -> Iterator[Document]:
-    with files.open_binary(path) as stream:
-        for line, row in rows.json_rows(stream, path):
-            plain = document_from_row(row, path, line)
-            if "events" not in row:
-                raise EventmillError(f"{path}:{line}: the document has no `events`. Write [] if it holds none.")
-            given = {key: value for key, value in row.items() if value is not None}
-            fields = {"id": plain.id, "text": plain.text, "title": plain.title, "split": plain.split}
-            try:
-                document = msgspec.convert(given | fields, Document, strict=False)
-            except msgspec.ValidationError as error:
-                raise EventmillError(f"{path}:{line}: {error}. See docs/formats.md.") from None
-            check_offsets(document, f"{path}:{line}")
-            yield document
+from eventmill.schemas.event_schema import Schema
 
 
 class _Announcement(Struct):
@@ -52,10 +22,10 @@ class _Announcement(Struct):
     recguid_eventname_eventdict_list: list[tuple[Any, str, dict[str, str | None]]]
 
 
-def read_chfinann(path: str) -> Iterator[Document]:
+def read_chfinann(path: str, lost: Counter[str]) -> Iterator[Document]:
     """Sentences are joined by line breaks. The format has no offsets for roles, so each takes its first mention."""
     with files.open_binary(path) as stream, files.as_text(stream, path) as text:
-        tree = rows.parse_json(text.read(), path)
+        tree = rows.whole_json(text, path)
     try:
         items = msgspec.convert(tree, list[tuple[str, _Announcement]])
     except msgspec.ValidationError as error:
@@ -99,5 +69,42 @@ def _from_announcement(document_id: str, item: _Announcement, place: str) -> Doc
     return document
 
 
-IMPORTERS: dict[str, Callable[[str], Iterator[Document]]] = {"jsonl": read_jsonl, "chfinann": read_chfinann}
-EXPORTERS: dict[str, Callable[[Iterable[Document], str], int]] = {"jsonl": write_jsonl}
+def write_chfinann(documents: Iterable[Document], schema: Schema, path: str) -> int:
+    """The format holds one value for each role, the first, and no triggers."""
+    count = 0
+    with files.replacing(path) as stream:
+        stream.write(b"[")
+        for count, document in enumerate(documents, 1):
+            stream.write(b",\n" * (count > 1) + msgspec.json.encode([document.id, _as_announcement(document, schema)]))
+        stream.write(b"]\n")
+    return count
+
+
+def _as_announcement(document: Document, schema: Schema) -> dict[str, Any]:
+    text, starts = document.text, [sentence.start for sentence in document.sentences]
+    ranges: dict[str, set[tuple[int, int, int]]] = {}
+    fields: dict[str, str] = {}
+    records = []
+    for number, event in enumerate(document.events):
+        cells: dict[str, str | None] = dict.fromkeys(schema.types[event.type].roles)
+        for argument in event.arguments:
+            # An entity is one string there, so a mention that is spelled otherwise is not its own.
+            for span in (
+                span for span in (argument, *argument.mentions) if text[span.start : span.end] == argument.text
+            ):
+                at = bisect_right(starts, span.start) - 1
+                if at >= 0 and document.sentences[at].contains(span):
+                    ranges.setdefault(argument.text, set()).add((at, span.start - starts[at], span.end - starts[at]))
+                    fields.setdefault(argument.text, argument.role)
+                    cells[argument.role] = cells[argument.role] or argument.text
+        records.append([number, event.type, cells])
+    kinds = {event.type for event in document.events}
+    return {
+        "sentences": [text[sentence.start : sentence.end] for sentence in document.sentences],
+        "doc_type": "o2o" if len(records) == 1 else "o2m" if len(kinds) == 1 else "m2m" if kinds else "unk",
+        "ann_valid_mspans": list(ranges),
+        "ann_valid_dranges": sorted(each for found in ranges.values() for each in found),
+        "ann_mspan2dranges": {value: sorted(found) for value, found in ranges.items()},
+        "ann_mspan2guess_field": fields,
+        "recguid_eventname_eventdict_list": records,
+    }

@@ -1,0 +1,41 @@
+"""Annotated corpora in other people's formats, by the names that `import` and `export` know them by."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+
+from eventmill.schemas import files
+from eventmill.schemas.corpus import SPLIT_NAMES
+from eventmill.schemas.documents import Document, Split
+from eventmill.schemas.exchange import chfinann, duee, jsonl, tagged
+from eventmill.schemas.runs import Run
+
+__all__ = ["EXPORTERS", "IMPORTERS", "duee", "split_in_name"]
+
+
+def split_in_name(path: str) -> Split | None:
+    words = re.findall("[a-z]+", files.name_parts(path)[0].lower())
+    return next((SPLIT_NAMES[word] for word in words if word in SPLIT_NAMES), None)
+
+
+def _by_split(suffix: str, write: Callable[[Iterable[Document], Run, str], int], run: Run, folder: str) -> int:
+    return sum(
+        write(run.documents(split), run, f"{folder}/{split}.{suffix}") for split in run.manifest.counts.documents
+    )
+
+
+# An importer counts in its second argument whatever it has to leave out.
+IMPORTERS: dict[str, Callable[[str, Counter[str]], Iterator[Document]]] = {
+    "jsonl": jsonl.read_jsonl,
+    "chfinann": chfinann.read_chfinann,
+    "duee": duee.read_duee,
+}
+EXPORTERS: dict[str, Callable[[Run, str], int]] = {
+    "jsonl": lambda run, path: jsonl.write_jsonl(run.documents(), path),
+    "chfinann": partial(
+        _by_split, "json", lambda each, run, path: chfinann.write_chfinann(each, run.manifest.schema, path)
+    ),
+    "conll": partial(_by_split, "conll", lambda each, run, path: tagged.write_conll(each, path)),
+    "spacy": partial(_by_split, "spacy", lambda each, run, path: tagged.write_spacy(each, run.manifest.language, path)),
+}

@@ -1,0 +1,39 @@
+"""Our own JSONL, which `import`, `export` and `predict` share."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+import msgspec
+
+from eventmill.schemas import files, rows
+from eventmill.schemas.corpus import Reader
+from eventmill.schemas.documents import Document, check_offsets
+from eventmill.schemas.errors import EventmillError
+from eventmill.schemas.faults import Malformed
+
+
+def write_jsonl(documents: Iterable[Document], path: str) -> int:
+    """Returns the number of documents written."""
+    encoder, count = msgspec.json.Encoder(), 0
+    with files.replacing(path) as stream:
+        for document in documents:
+            stream.write(encoder.encode(document) + b"\n")
+            count += 1
+    return count
+
+
+def read_jsonl(path: str, lost: Counter[str]) -> Iterator[Document]:
+    reader = Reader()
+    with files.open_binary(path) as stream:
+        for line, row in rows.json_rows(stream, path):
+            if "events" not in row:
+                raise EventmillError(f"{path}:{line}: the document has no `events`. Write [] if it holds none.")
+            given = {key: value for key, value in row.items() if value is not None}
+            try:
+                plain = reader.from_row(row, path, line)
+                fields = {"id": plain.id, "text": plain.text, "title": plain.title, "split": plain.split}
+                document = msgspec.convert(given | fields, Document, strict=False)
+            except (msgspec.ValidationError, Malformed) as error:
+                raise EventmillError(f"{path}:{line}: {error}. See docs/formats.md.") from None
+            check_offsets(document, f"{path}:{line}")
+            yield document
