@@ -23,7 +23,7 @@ from eventmill.trainers.predicting import with_predictions
 
 
 def made_up_run(folder, count):
-    """Three announcements make one document, about as long as a real one. Only names are labelled: no Beam is needed."""
+    """Three announcements make a document about as long as a real one. Only names are labelled, with no Beam."""
     told, documents = stories(3 * count, seed=3), []
     for number in range(count):
         parts = list(islice(told, 3))
@@ -88,9 +88,8 @@ def main():
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     options, device = parser.parse_args(), pick_device()
     rate = product_rate(device)
-    print(
-        f"{torch.cuda.get_device_name() if device.type == 'cuda' else 'CPU'}: {rate / 1e9:,.0f} GFLOP/s in a matrix product"
-    )
+    hardware = torch.cuda.get_device_name() if device.type == "cuda" else "CPU"
+    print(f"{hardware}: {rate / 1e9:,.0f} GFLOP/s in a matrix product")
     print(
         "| model | parameters | dev F1 | training | prediction | share of the product rate |\n|---|---|---|---|---|---|"
     )
@@ -109,9 +108,15 @@ def main():
             predicted = [events for _, events in with_predictions(extractor, documents)]
             speed = len(documents) / (time.perf_counter() - began)
             share = training_operations(extractor, documents[:4]) * history.documents_per_second / rate
-            print(
-                f"| {name} | {history.parameters / 1e6:.1f}M | {history.dev_f1} | {history.documents_per_second} | {speed:.1f} | {share:.0%} |"
-            )
+            cells = [
+                name,
+                f"{history.parameters / 1e6:.1f}M",
+                history.dev_f1,
+                history.documents_per_second,
+                f"{speed:.1f}",
+                f"{share:.0%}",
+            ]
+            print("|", " | ".join(map(str, cells)), "|")
             if device.type == "cuda":
                 on_cpu = [events for _, events in with_predictions(extractor.cpu(), documents[:50])]
                 agreed = sum(mine == theirs for mine, theirs in zip(predicted, on_cpu, strict=False)) / len(on_cpu)

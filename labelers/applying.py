@@ -39,7 +39,7 @@ class Labeller:
             for verdict in verdicts:
                 found = [match for match, _ in verdict.chosen]
                 self.outcomes.note(verdict.candidate, scanned.document.id, found, verdict.reason, verdict.confidence)
-            documents.append(annotate(plan, scanned, verdicts, lambda text: bool(self._strong_cues.find(text, 0))))
+            documents.append(annotate(plan, scanned, verdicts, self._strong_cues.is_in))
         if plan.level == "document":
             return [document for document in documents if document.events or document.relations]
         thinned = thin_negatives(documents, plan.settings.negative_ratio)

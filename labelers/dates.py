@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from eventmill.labelers.searching import near
 from eventmill.labelers.segmenting import HAN
 from eventmill.schemas.documents import Span
 
@@ -46,7 +47,7 @@ _MONTHS = {name[:3]: number for number, name in enumerate(_MONTH_NAMES.split(), 
 _SPELLINGS = [*_MONTH_NAMES.split(), "sept", *_MONTHS]
 _MONTH = rf"\b(?:{'|'.join(form for name in _SPELLINGS for form in (name.title(), name.upper()))})\b"
 _DAY = r"(?<![\d.,:$])[0-3]?\d(?:st|nd|rd|th)?(?![\w:%]|[.,]\d{1,3}\b)"
-_YEAR = r"(?:1\d|2[01])\d\d(?!\d)"
+_YEAR = r"[12](?:(?<=1)\d|[01])\d\d(?!\d)"
 _DOT = r"(?:\ ?\.(?=\s{1,2}\d|\ ?,))?"
 _COMMA = r"(?:\ ?,\s{0,2}|\s{1,2})(?:of\s)?"
 _DASH = r"\s?(?:[-–—]|to|and|through|until)\s?"
@@ -55,7 +56,7 @@ _ENGLISH = re.compile(
     rf"|(?P<month2>{_MONTH}){_DOT}(?:\s{{1,2}}(?:the\s)?(?P<day2>{_DAY})(?:{_DASH}(?P<last_day2>{_DAY})(?!\s{_MONTH}))?)?"
     rf"(?:{_COMMA}(?P<year2>{_YEAR}))?"
 )
-_HAS_MONTH = re.compile("|".join(form for name in _MONTHS for form in (name.title(), name.upper())))
+_MONTH_CLUE = re.compile("|".join(form for name in _MONTHS for form in (name.title(), name.upper())))
 _S = r"\s{0,3}"
 _ZERO = "〇○零OoΟОＯ"
 _HAN_SMALL = rf"(?:\d\s?\d|\d|[一二三]?{_S}[十廿卅]{_S}[一二三四五六七八九]?|[{_ZERO}]?[一二三四五六七八九元])"
@@ -87,6 +88,9 @@ _POINTER = re.compile(
     r"|(?P<year>[同当當]年|\b[Tt]h(?:at(?: same)?|e same) year\b)"
     r"|(?P<next_year>[次翌]年|\b[Tt]he (?:next|following) year\b)"
 )
+_NUMERIC_CLUE = re.compile(r"[12１２]\d{3}(?: ?[-/.－／．] ?\d|\d{4}|(?<=[-/.]\d{4}))")
+_CHINESE_CLUE = re.compile("[年月]")
+_POINTER_CLUE = re.compile("[同当當次翌][日天月年]| (?:day|month|year)")
 _ISO = re.compile(r"\+?(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?))?)?|(\d{4})(\d\d)(\d\d)")
 _CLOCK = re.compile(r"[T ] ?\d\d?:\d\d(?::[\d.]+)? ?(?:[AP]M)?(?:Z|[+-]\d\d:?\d\d| UTC)?$", re.IGNORECASE)
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)")
@@ -129,19 +133,20 @@ def parse_date(cell: str, order: str | None = None) -> Date | None:
 
 def agreement(cell: Date, written: Date) -> str | None:
     """`date` if the text gives all that the cell does, `partial_date` if it gives less, None if they disagree."""
-    shared = [(mine, theirs) for mine, theirs in zip(cell, written, strict=True) if mine and theirs]
-    if not shared or any(mine != theirs for mine, theirs in shared):
-        return None
-    return "date" if len(shared) == sum(map(bool, cell)) else "partial_date"
+    if cell == written:
+        return "date"
+    shared = 0
+    for mine, theirs in zip(cell, written, strict=True):
+        if mine and theirs:
+            if mine != theirs:
+                return None
+            shared += 1
+    return None if not shared else "date" if shared == 3 - cell.count(0) else "partial_date"
 
 
 def find_dates(text: str) -> list[WrittenDate]:
     """Every reading of every date, in text order."""
-    found = [*_numeric(text)]
-    if "年" in text or "月" in text:
-        found += _chinese(text)
-    if _HAS_MONTH.search(text):
-        found += _english(text)
+    found = [*_numeric(text), *_chinese(text), *_english(text)]
     taken = {at for parts in found for at in range(parts.start, parts.end)}
     found += (parts for parts in _bare_years(text) if parts.start not in taken)
     found.sort(key=lambda parts: parts.start)
@@ -159,7 +164,7 @@ def _share_year(text: str, earlier: _Parts, later: _Parts) -> None:
 
 
 def _numeric(text: str) -> Iterator[_Parts]:
-    for found in _NUMERIC.finditer(text):
+    for found in near(_NUMERIC, _NUMERIC_CLUE, text, 12):
         if found["last"]:
             yield from (_Parts(*found.span(), *date) for date in dict.fromkeys(numeric_readings(found[0]).values()))
         else:
@@ -175,7 +180,7 @@ def _han_integer(written: str | None) -> int:
 
 
 def _chinese(text: str) -> Iterator[_Parts]:
-    for found in _CHINESE.finditer(text):
+    for found in near(_CHINESE, _CHINESE_CLUE, text, 16):
         year, month, day = map(_han_integer, found.group("year", "month", "day"))
         if year > 2200:
             continue
@@ -187,7 +192,7 @@ def _chinese(text: str) -> Iterator[_Parts]:
 
 
 def _english(text: str) -> Iterator[_Parts]:
-    for found in _ENGLISH.finditer(text):
+    for found in near(_ENGLISH, _MONTH_CLUE, text, 40):
         form = "" if found["month"] else "2"
         month, year = _MONTHS[found["month" + form][:3].lower()], int(found["year" + form] or 0)
         days = [int(day.rstrip("stndrh")) for day in found.group("day" + form, "last_day" + form) if day]
@@ -206,7 +211,7 @@ def _bare_years(text: str) -> Iterator[_Parts]:
 
 def _resolve_pointers(text: str, dates: list[WrittenDate]) -> list[WrittenDate]:
     """Words such as 同日 and "that year" take their value from the last date before them."""
-    pointers = list(_POINTER.finditer(text)) if dates else []
+    pointers = list(near(_POINTER, _POINTER_CLUE, text, 16)) if dates else []
     if not pointers:
         return dates
     resolved: list[WrittenDate] = []

@@ -12,7 +12,7 @@ from eventmill.labelers.dates import Date, WrittenDate, agreement, find_dates
 from eventmill.labelers.folding import Folded, fold, fold_together
 from eventmill.labelers.index import NO_NAME, RecordIndex, Value
 from eventmill.labelers.names import fit_name
-from eventmill.labelers.numbers import NumberFinder, WrittenNumber, find_numbers
+from eventmill.labelers.numbers import NumberFinder, WrittenNumber, find_figures, find_numbers
 from eventmill.labelers.plan import Matcher
 from eventmill.labelers.segmenting import blanked
 from eventmill.labelers.units import Quantity
@@ -38,13 +38,21 @@ class DocumentMatcher:
         return find_dates(self.text)
 
     @cached_property
-    def numbers(self) -> list[WrittenNumber]:
-        """Dates are blanked first: their days are no numbers, and in flattened tables a figure may run into one.
+    def _undated(self) -> str:
+        """Dates are blanked: their days are no numbers, and in flattened tables a figure may run into one.
 
         A bare 2004 or 20041104 may be either, and stays.
         """
         dates = (date for date in self.dates if not self.text[date.start : date.end].isdecimal())
-        return find_numbers(blanked(self.text, Span(0, len(self.text)), dates))
+        return blanked(self.text, Span(0, len(self.text)), dates)
+
+    @cached_property
+    def figures(self) -> list[WrittenNumber]:
+        return find_figures(self._undated)
+
+    @cached_property
+    def numbers(self) -> list[WrittenNumber]:
+        return find_numbers(self._undated, self.figures)
 
     @cached_property
     def _number_finder(self) -> NumberFinder:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from decimal import Decimal
 
 from eventmill.labelers import numerals
+from eventmill.labelers.searching import near
 from eventmill.labelers.segmenting import IS_HAN
 from eventmill.labelers.units import (
     FRACTIONS,
@@ -35,6 +36,7 @@ _SPACED = re.compile(
     rf"(?<![\d,，.．])(?P<figure>\d[\d,，.．]{{0,20}}(?:\s{{1,3}}[\d,，.．]{{1,20}}){{1,6}})(?<=\d){_SUFFIX}"
 )
 _SPACED_CLUE = re.compile(r"\d[,，.．]?\s{1,3}[,，.．]?\s?\d")
+_DIGIT_RUN = re.compile(r"\d[\d,.]*")
 _WHOLE_FIGURE = re.compile(_FIGURE)
 _HAN_WORDS = re.compile(rf"(?P<figure>{numerals.HAN_NUMBER}){_SUFFIX}")
 _ENGLISH_WORDS = re.compile(rf"(?P<figure>{numerals.ENGLISH_NUMBER}){_SUFFIX}")
@@ -50,6 +52,7 @@ _DECLARED_UNIT = re.compile(
     rf"(?:单位\s?[:：]|單位\s?[:：]|[(（])\s?(?:人民币)?\s?(?P<unit>(?:{HAN_SCALE})\s?[美港欧]?[元股]|[%％])"
     r"|\b[Ii]n (?P<words>thousand|million|billion)s\b"
 )
+_DECLARED_CLUE = re.compile("[万萬亿億千百][美港欧]?\\s?[元股]|[%％](?<!\\d.)|ions|ands")
 _MAX_DIGITS = 28
 _HALF = Decimal("0.5")
 
@@ -61,9 +64,16 @@ class WrittenNumber(Span, frozen=True):
     bare: bool  # no scale, percent sign or unit of its own
 
 
-def find_numbers(text: str) -> list[WrittenNumber]:
+def find_figures(text: str) -> list[WrittenNumber]:
+    """The numbers that are written in digits, each in its plainest reading."""
+    return _join_compounds(
+        [number for found in near(_DIGITS, _DIGIT_RUN, text, 16) if (number := _read_digits(text, found))]
+    )
+
+
+def find_numbers(text: str, figures: list[WrittenNumber] | None = None) -> list[WrittenNumber]:
     """Every reading of every number, in text order. One span has several where a unit is shared or declared."""
-    plain = _join_compounds([number for found in _DIGITS.finditer(text) if (number := _read_digits(text, found))])
+    plain = find_figures(text) if figures is None else figures
     numbers = [*plain, *_ranges(text, plain)]
     if _SPACED_CLUE.search(text):
         numbers += _spaced(text)
@@ -141,7 +151,7 @@ def _spaced(text: str) -> Iterator[WrittenNumber]:
 
 def _declared(text: str, numbers: list[WrittenNumber]) -> list[WrittenNumber]:
     """Bare figures after `单位：万元`, `(%)` or `in millions`, as in the body of a table, may be in that unit."""
-    declarations = list(_DECLARED_UNIT.finditer(text))
+    declarations = list(near(_DECLARED_UNIT, _DECLARED_CLUE, text, 16))
     ends = [found.end() for found in declarations]
     readings = []
     for number in numbers if declarations else ():

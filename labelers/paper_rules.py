@@ -62,7 +62,7 @@ def _apply_distance(plan: Plan, batch: Sequence[Scanned], verdicts: list[list[Ve
     passed: dict[tuple[int, Span], list[Verdict]] = {}
     for number, of_document in enumerate(verdicts):
         for verdict in of_document:
-            if not verdict.reason:
+            if not verdict.reason and len(plan.key_roles[verdict.candidate.type]) > 1:
                 passed.setdefault((number, verdict.place), []).append(verdict)
     sentences = ((batch[number].document.text[place.start : place.end], place.start) for number, place in passed)
     trees = distance.parse(distance.load_parser(plan.settings.parser, plan.language), sentences)

@@ -258,5 +258,5 @@ class _DocumentScan:
         if self._plan.level == "sentence":
             places = {place for candidate in candidates for place in candidate.places}
             near_misses = sorted({self._sentence_of(name) for name in names} - places)
-        amounts = [Span(number.start, number.end) for number in self._matcher.numbers if not number.bare]
+        amounts = [Span(number.start, number.end) for number in self._matcher.figures if not number.bare]
         return Scanned(self._document, self._sentences, candidates, near_misses, names, self._matcher.dates, amounts)

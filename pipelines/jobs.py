@@ -4,7 +4,9 @@ Bulk data goes from step to step through files and never through a shuffle or a 
 in memory. One unbranched chain also behaves the same on every runner.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+import gc
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -76,13 +78,25 @@ class _Step(beam.DoFn):
         if files.list_files(f"{self._folder}/failed"):
             return
         try:
-            result = self._step(task)
+            with _seldom_collecting():
+                result = self._step(task)
         except EventmillError as error:
             files.write_bytes(f"{self._folder}/failed/{number:08}", str(error).encode(errors="replace"))
             return
         files.write_bytes(f"{self._folder}/finished/{number:08}", b"")
         self._finished.inc()
         yield result
+
+
+@contextmanager
+def _seldom_collecting() -> Iterator[None]:
+    """Steps make millions of small objects and few cycles. At its usual pace the collector takes much of the time."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(500_000, 50, 50)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 def _save(result: Any, path: str) -> None:

@@ -105,7 +105,7 @@ class TableReading:
             if kind in freebase.RDF_FORMATS or (kind in JSON_FORMATS and wikidata.is_wikidata(file.path))
         ]
         self._tables = [file for file, kind in formats.items() if kind in TABLE_FORMATS and file not in self._dumps]
-        self._dump_parts = plan_parts(self._dumps, PART_BYTES // 2)
+        self._dump_parts = plan_parts(self._dumps, PART_BYTES * 3 // 4)
         if types and not self._dumps:
             raise EventmillError("--types picks from a Freebase or Wikidata dump, and there is none among the tables.")
 

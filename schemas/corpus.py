@@ -5,6 +5,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import IO, Any
 
+import msgspec
 from msgspec import Struct
 
 from eventmill.schemas import files, rows, wikipedia
@@ -36,7 +37,7 @@ class Fields(Struct, frozen=True):
 
 
 class RawDocument(Document, frozen=True):
-    others: dict[str, str] = {}
+    others: dict[str, str] = msgspec.field(default_factory=dict)
 
 
 class Reader:

@@ -142,7 +142,7 @@ def read_bytes(path: str) -> bytes:
 
 def buffered(stream: IO[bytes]) -> Any:
     """A stream that can be peeked at."""
-    return io.BufferedReader(stream, _SNIFFED_BYTES)  # type: ignore[type-var]
+    return io.BufferedReader(stream, _SNIFFED_BYTES)
 
 
 def whole(stream: IO[bytes], name: str) -> bytes:

@@ -1,7 +1,7 @@
 """Knowledge-base dumps as rows of facts and of names, and the joins that make records of them.
 
-A dump is too large for memory, and names a thing far from where it uses it. So the rows are dealt into buckets by a hash
-of an id, and each join works on one bucket at a time.
+A dump is too large for memory, and names a thing far from where it uses it. So the rows are dealt into buckets by a
+hash of an id, and each join works on one bucket at a time.
 """
 
 from collections.abc import Iterable, Mapping

@@ -1,4 +1,4 @@
-"""Cutting input files into parts that workers read on their own. Parts depend on the input alone, never on the workers."""
+"""Cutting input files into parts that workers read on their own. Parts depend on the input alone."""
 
 from collections.abc import Sequence
 
@@ -29,7 +29,9 @@ def text_bytes(file: InputFile) -> int:
     return file.size * (3 if compression or suffix in ("parquet", "tgz", "zip") else 1)
 
 
-def plan_parts(inputs: Sequence[InputFile], part_bytes: int = PART_BYTES) -> list[Part]:
+def plan_parts(inputs: Sequence[InputFile], part_bytes: int | None = None) -> list[Part]:
+    # A small corpus has smaller parts, so that it too keeps a few cores busy.
+    part_bytes = part_bytes or (PART_BYTES if sum(map(text_bytes, inputs)) > 3 * PART_BYTES else PART_BYTES // 6)
     parts: list[Part] = []
     pending: list[InputFile] = []
     pending_bytes = 0

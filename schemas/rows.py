@@ -1,4 +1,4 @@
-"""Rows of JSON, Parquet, delimited and spreadsheet files, each with its line number. Tables and documents share these."""
+"""Rows of JSON, Parquet, delimited and spreadsheet files, each with its line number."""
 
 import csv
 import io

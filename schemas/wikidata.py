@@ -92,7 +92,17 @@ def _read_entity(entity: dict[str, Any], properties: Collection[str], graph: Gra
                 if cell:
                     turn += 1
                     graph.facts.append(
-                        Fact(statement.get("id", f"{topic}${name}-{number}"), SURE, name, role, *cell, path, line, turn)
+                        Fact(
+                            statement.get("id", f"{topic}${name}-{number}"),
+                            SURE,
+                            name,
+                            role,
+                            cell[0],
+                            cell[1],
+                            path,
+                            line,
+                            turn,
+                        )
                     )
 
 

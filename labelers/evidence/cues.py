@@ -35,3 +35,6 @@ class CueFinder:
             for found in self._pattern.finditer(sentence)
             if (cue := self._cues.get(stem(found[0])))
         ]
+
+    def is_in(self, sentence: str) -> bool:
+        return not self._cues.keys().isdisjoint(map(stem, self._pattern.findall(sentence)))

@@ -82,7 +82,9 @@ def _event(event: _Event, text: str, lost: Counter[str]) -> Event:
         for each, mentions in found
     ]
     nearest = min(triggers, key=centre.gap, default=None)
-    return Event(event.event_type, tuple(arguments), nearest and Trigger(nearest.start, nearest.end, event.trigger))
+    return Event(
+        event.event_type, tuple(arguments), Trigger(nearest.start, nearest.end, event.trigger) if nearest else None
+    )
 
 
 def _mentions(value: str, text: str) -> tuple[Mention, ...]:

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
-from typing import IO
+from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -67,7 +67,7 @@ def _write_workbook(rows: Iterator[Row], roles: Roles, stream: IO[bytes]) -> Non
     import xlsxwriter
 
     with xlsxwriter.Workbook(stream) as book:
-        sheets, columns, filled = {}, {}, dict.fromkeys(roles, 0)
+        sheets, columns, filled = dict[str, Any](), {}, dict.fromkeys(roles, 0)
         for number, (name, own) in enumerate(roles.items(), 1):
             fits = re.fullmatch(r"[^\[\]:*?/\\']{1,31}", name) and name.lower() not in map(str.lower, sheets)
             sheets[name] = book.add_worksheet(name if fits else f"type {number}")

@@ -59,7 +59,7 @@ def _conll_lines(document: Document) -> Iterator[str]:
 
 
 def write_conll(documents: Iterable[Document], path: str) -> int:
-    """A token and a BIO tag on each line. A sentence stands once for each of its events; unlabelled ones are left out."""
+    """A token and a BIO tag a line. A sentence stands once for each of its events; unlabelled ones are left out."""
     count = 0
     with files.replacing(path) as stream:
         for document in documents:

@@ -54,7 +54,8 @@ def test_columns_narrow_a_record_to_documents(project):
     project.table("acquisition", "buyer,target,price,code,filed\nBorg Systems,Acme Labs,5e6,000012,2004-11-04\n")
     about = [("12", "2004-11-20"), ("000013", "2004-11-20"), ("000012", "2005-01-01"), ("000012", "2004-11-03")]
     project.texts(*({"text": DEAL, "Stock": code, "published": day} for code, day in about))
-    schema = "types: {acquisition: {narrow: [{column: code, field: stock}, {column: filed, field: published, days_after: 30}]}}"
+    rules = "{column: code, field: stock}, {column: filed, field: published, days_after: 30}"
+    schema = "types: {acquisition: {narrow: [" + rules + "]}}"
     assert project.events(schema=schema) == [("d0", FOUND)]
     with pytest.raises(EventmillError, match="field 'dated', which the documents lack"):
         project.label(schema.replace("published", "dated"))
