@@ -45,18 +45,21 @@ class _Parts(Struct):
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:3]: number for number, name in enumerate(_MONTH_NAMES.split(), 1)}
 _SPELLINGS = [*_MONTH_NAMES.split(), "sept", *_MONTHS]
-_MONTH = rf"\b(?:{'|'.join(form for name in _SPELLINGS for form in (name.title(), name.upper()))})\b"
+_FORMS = [form for name in _SPELLINGS for form in (name.title(), name.upper())]
+_FORMS += [name for name in _MONTH_NAMES.split() if name not in ("march", "may", "august")]  # those are also words
+_MONTH = rf"\b(?:{'|'.join(_FORMS)})\b"
 _DAY = r"(?<![\d.,:$])[0-3]?\d(?:st|nd|rd|th)?(?![\w:%]|[.,]\d{1,3}\b)"
 _YEAR = r"[12](?:(?<=1)\d|[01])\d\d(?!\d)"
 _DOT = r"(?:\ ?\.(?=\s{1,2}\d|\ ?,))?"
-_COMMA = r"(?:\ ?,\s{0,2}|\s{1,2})(?:of\s)?"
+_COMMA = r"(?:\ ?,\s{0,2}|\s{1,2}|-)(?:of\s)?"
 _DASH = r"\s?(?:[-–—]|to|and|through|until)\s?"
 _ENGLISH = re.compile(
-    rf"(?P<day>{_DAY})(?:{_DASH}(?P<last_day>{_DAY}))?\s{{1,2}}(?:of\s)?(?P<month>{_MONTH})(?:{_DOT}{_COMMA}(?P<year>{_YEAR}))?"
+    rf"(?P<day>{_DAY})(?:{_DASH}(?P<last_day>{_DAY}))?(?:\s{{1,2}}(?:of\s)?|-)"
+    rf"(?P<month>{_MONTH})(?:{_DOT}{_COMMA}(?P<year>{_YEAR}))?"
     rf"|(?P<month2>{_MONTH}){_DOT}(?:\s{{1,2}}(?:the\s)?(?P<day2>{_DAY})(?:{_DASH}(?P<last_day2>{_DAY})(?!\s{_MONTH}))?)?"
     rf"(?:{_COMMA}(?P<year2>{_YEAR}))?"
 )
-_MONTH_CLUE = re.compile("|".join(form for name in _MONTHS for form in (name.title(), name.upper())))
+_MONTH_CLUE = re.compile("|".join(dict.fromkeys(form[: 3 if form[0].isupper() else 9] for form in _FORMS)))
 _S = r"\s{0,3}"
 _ZERO = "〇○零OoΟОＯ"
 _HAN_SMALL = rf"(?:\d\s?\d|\d|[一二三]?{_S}[十廿卅]{_S}[一二三四五六七八九]?|[{_ZERO}]?[一二三四五六七八九元])"
@@ -75,12 +78,17 @@ _NUMERIC = re.compile(
     r"|(?<!\d{5})(?P<packed>[01]\d[0-3]\d)(?![\d股元]|[.,]\d))"
     r"|(?<![\d.])(?P<first>[0-3]?\d)(?P<mark>[-/.])(?P<second>[0-3]?\d)(?P=mark)(?P<last>[12]\d{3})(?!\d)"
 )
+# 2004-03 is a month, but 2004-05 is more often a season, and 2018.06万 is an amount.
+_YEAR_MONTH = re.compile(
+    rf"(?P<year>{_YEAR})(?<![\d.,$]\d{{4}})(?P<by>[-/.])(?P<month>0[1-9]|1[0-2])(?![-/.]?\d|\s?[万亿元股%])"
+)
 _BARE_YEAR = re.compile(
     rf"(?P<year>{_YEAR})(?<![\w$€£#]\d{{4}})(?<!\d[.,]\d{{4}})(?<![$€£] \d{{4}})"
     rf"(?![\w%]|[.,]\d|\s?[{HAN}]|\s(?:[mb]illion|thousand|percent|shares|dollars|euros|k?m|ft|kg)\b)"
     r"(?:\s?[-–/]\s?(?P<short>\d\d)(?![\d-]))?"
 )
 _LINK = re.compile(rf"{_DASH}|{_S}(?:起?{_HAN_LINK}){{1,2}}{_S}")
+_STOP = re.compile(r"[。；;\n]|\.\s|[去今明上本次翌同当當]年|(?:last|next|this|following) year")
 _POINTER = re.compile(
     r"(?P<day>[同当當][日天]|\b[Tt]h(?:at(?: same)?|e same) day\b)"
     r"|(?P<next_day>[次翌]日|\b[Tt]he (?:next|following) day\b)"
@@ -148,7 +156,9 @@ def find_dates(text: str) -> list[WrittenDate]:
     """Every reading of every date, in text order."""
     found = [*_numeric(text), *_chinese(text), *_english(text)]
     taken = {at for parts in found for at in range(parts.start, parts.end)}
-    found += (parts for parts in _bare_years(text) if parts.start not in taken)
+    months = [parts for parts in _year_months(text) if parts.start not in taken]
+    taken.update(parts.start for parts in months if parts.month <= parts.year % 100)
+    found += [*months, *(parts for parts in _bare_years(text) if parts.start not in taken)]
     found.sort(key=lambda parts: parts.start)
     for earlier, later in itertools.pairwise(found):
         _share_year(text, earlier, later)
@@ -161,6 +171,13 @@ def _share_year(text: str, earlier: _Parts, later: _Parts) -> None:
     if bool(earlier.year) != bool(later.year) and _LINK.fullmatch(text, earlier.end, later.start):
         turns = bool(later.month) and later.month < earlier.month
         earlier.year, later.year = earlier.year or later.year - turns, later.year or earlier.year + turns
+    elif (
+        earlier.month
+        and not later.year
+        and later.month >= earlier.month
+        and not _STOP.search(text, earlier.end, later.start)
+    ):
+        later.year = earlier.year  # within a sentence, the year is not repeated
 
 
 def _numeric(text: str) -> Iterator[_Parts]:
@@ -199,6 +216,11 @@ def _english(text: str) -> Iterator[_Parts]:
         # A month on its own may be a name or a verb (May, March), unless a range follows.
         if year or days or _LINK.match(text, found.end()):
             yield from (_Parts(*found.span(), year, month, day) for day in days or [0])
+
+
+def _year_months(text: str) -> Iterator[_Parts]:
+    for found in _YEAR_MONTH.finditer(text):
+        yield _Parts(*found.span(), int(found["year"]), int(found["month"]), 0)
 
 
 def _bare_years(text: str) -> Iterator[_Parts]:

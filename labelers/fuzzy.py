@@ -22,23 +22,24 @@ _FILLER = re.compile(
 _COUNTER = re.compile(r"[\d一二三四五六七八九十东南西北中上下]|^[ivx]+$|^[a-z]$")
 
 
-def is_long(key: str) -> bool:
+def _is_long(key: str) -> bool:
     return len(key.replace(" ", "")) >= (_MIN_HAN if IS_HAN.search(key) else _MIN_LETTERS)
 
 
 def find_similar(key: str, folded: str) -> tuple[int, int] | None:
     """Where a folded text holds another spelling of the folded name `key`."""
+    letters = key.replace(" ", "")
+    if letters.isascii() and letters.isalpha() and letters in folded.replace(" ", ""):  # US Steel, for U.S. Steel
+        respaced = re.search(f" {' ?'.join(letters)} ", folded)
+        return respaced.span() if respaced else None
+    if not _is_long(key):
+        return None
     nearest = fuzz.partial_ratio_alignment(key, folded, score_cutoff=_CUTOFF) if len(key) <= len(folded) else None
     if nearest is None:
         return None
-    slack = len(key) // 4 + 2
-    tokens = list(
-        _TOKEN.finditer(
-            folded,
-            max(0, folded.rfind(" ", 0, max(0, nearest.dest_start - slack)), nearest.dest_start - slack - 20),
-            nearest.dest_end + slack + 20,
-        )
-    )
+    # The stretch is as long as the name, which the other spelling need not be; so its edges are found anew.
+    slack = len(key) // 4 + 20
+    tokens = list(_TOKEN.finditer(folded, max(0, nearest.dest_start - slack), nearest.dest_end + slack))
     wanted, words = _TOKEN.findall(key), [token[0] for token in tokens]
     starts = [index for index, word in enumerate(words) if _same_word(wanted[0], word)]
     ends = [index + 1 for index, word in enumerate(words) if _same_word(wanted[-1], word)]

@@ -41,9 +41,9 @@ class DocumentMatcher:
     def _undated(self) -> str:
         """Dates are blanked: their days are no numbers, and in flattened tables a figure may run into one.
 
-        A bare 2004 or 20041104 may be either, and stays.
+        A bare 2004, 2004.11 or 20041104 may be either, and stays.
         """
-        dates = (date for date in self.dates if not self.text[date.start : date.end].isdecimal())
+        dates = (date for date in self.dates if not self.text[date.start : date.end].replace(".", "", 1).isdecimal())
         return blanked(self.text, Span(0, len(self.text)), dates)
 
     @cached_property
@@ -148,7 +148,7 @@ class DocumentMatcher:
         key = self._index.folded[value.name]
         if "、" in value.text and all(items := [self.find_text(item, "name") for item in value.text.split("、")]):
             return tuple(outermost(mention for item in items for mention in item))
-        if fuzzy.is_long(key) and (place := fuzzy.find_similar(key, self._folded.text)):
+        if place := fuzzy.find_similar(key, self._folded.text):
             return tuple(self._find_folded(value.text, self._folded.text[slice(*place)], "fuzzy"))
         return ()
 

@@ -25,7 +25,7 @@ from eventmill.labelers.units import (
 from eventmill.schemas.documents import Mention, Span
 
 _SCALE_WORDS = any_of(numerals.ENGLISH_POWERS | FRACTIONS)
-_SCALE = rf"(?P<scale>{GAP}[余多(（]?(?:{HAN_SCALE}|(?i:{_SCALE_WORDS}))|\ ?(?i:{any_of(SHORT_POWERS)}))"
+_SCALE = rf"(?P<scale>{GAP}[余多(（-]?(?:{HAN_SCALE}|(?i:{_SCALE_WORDS}))|\ ?(?i:{any_of(SHORT_POWERS)}))"
 _MEASURE_WORDS = any_of(word for word in MEASURE_OF if word[-1] not in "$€£")
 _SUFFIX = rf"{_SCALE}?(?:{GAP}[余多(（]?(?P<measure>(?i:{_MEASURE_WORDS}))(?![东東份权權票本市价價数數]))?"
 _WRAP = r"[ \t]?\r?\n[ \t]*"

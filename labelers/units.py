@@ -45,7 +45,7 @@ class Quantity(Struct, frozen=True):
 
 
 def power_of(scale: str) -> int:
-    word = scale.strip(" \t\r\n余多(（").lower()
+    word = scale.strip(" \t\r\n余多(（-").lower()
     return POWERS.get(word) or sum(numerals.HAN_POWERS.get(character, 0) for character in word)
 
 

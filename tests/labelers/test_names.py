@@ -21,6 +21,8 @@ FOUND = [
         "By Northwind Telecomunications Group.",
         "Northwind Telecomunications Group",
     ),
+    ("U.S. Bolt", "It is US Bolt now.", "US Bolt"),
+    ("Northwind Labs", "It is North-\nwind Labs.", "North-\nwind Labs"),
     ("Al Ross", "Hal Rossi came.", None),
     ("Mary Jane", "Mary, Jane and Sue came.", None),
     ("PS", "A PS4 sold.", None),
