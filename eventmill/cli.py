@@ -1,6 +1,7 @@
 """The command line: its options and help. Nothing heavy loads until a command runs."""
 
 import argparse
+import io
 import os
 import sys
 import warnings
@@ -153,6 +154,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         options["beam_options"] = others
     elif others:
         parser.error(f"{command} does not take {' '.join(others)}")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a console that lacks Chinese must not end a run
     try:
         from eventmill.commands import terminal
 

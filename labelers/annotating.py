@@ -14,6 +14,9 @@ from eventmill.labelers.segmenting import keep_whole, label_by_arguments
 from eventmill.schemas.documents import Argument, Document, Event, Mention, Sentence, Span, stable_hash
 
 NEAR_MISS = "some_names_only"
+# Each argument lists its value's mentions, which in a huge document would grow by the square of its events. So with n
+# events it lists the nearest budget / n² on each side: 1,000 with 100 events, and 10 with 1,000.
+_MENTION_BUDGET = 10_000_000
 DOUBTFUL = 0.2  # below this confidence, a candidate is a negative
 
 
@@ -36,7 +39,8 @@ def annotate(plan: Plan, scanned: Scanned, verdicts: Sequence[Verdict], has_cue:
         (verdict for verdict in verdicts if not verdict.reason),
         key=lambda verdict: (min(mention.start for _, mention in verdict.chosen), verdict.candidate.record),
     )
-    events = [as_event(plan, scanned, verdict) for verdict in accepted]
+    reach = max(2, _MENTION_BUDGET // (1 + len(accepted)) ** 2)
+    events = [as_event(plan, scanned, verdict, reach) for verdict in accepted]
     by_sentence = plan.level == "sentence"
     sentences = _sentences(scanned, verdicts, has_cue) if by_sentence else label_by_arguments(scanned.sentences, events)
     return replace(
@@ -49,7 +53,7 @@ def annotate(plan: Plan, scanned: Scanned, verdicts: Sequence[Verdict], has_cue:
     )
 
 
-def as_event(plan: Plan, scanned: Scanned, verdict: Verdict) -> Event:
+def as_event(plan: Plan, scanned: Scanned, verdict: Verdict, reach: int = 100) -> Event:
     text, order = scanned.document.text, list(plan.schema.types[verdict.candidate.type].roles)
     arguments = [
         Argument(
@@ -57,7 +61,7 @@ def as_event(plan: Plan, scanned: Scanned, verdict: Verdict) -> Event:
             mention.end,
             match.role,
             text[mention.start : mention.end],
-            _mentions(scanned, match, mention),
+            _mentions(scanned, match, mention, reach),
         )
         for match, mention in sorted(verdict.chosen, key=lambda pair: (order.index(pair[0].role), pair[1].start))
     ]
@@ -67,11 +71,11 @@ def as_event(plan: Plan, scanned: Scanned, verdict: Verdict) -> Event:
     )
 
 
-def _mentions(scanned: Scanned, match: Match, chosen: Mention) -> tuple[Mention, ...]:
+def _mentions(scanned: Scanned, match: Match, chosen: Mention, reach: int) -> tuple[Mention, ...]:
     """Left out are guesses that the event does not rest on, and a name where it is only part of a longer one."""
     sure = [
         mention
-        for mention in match.mentions
+        for mention in match.around(chosen, reach)
         if not mention.overlaps(chosen)
         and (directness(mention) == 0 or mention.matcher in ("fuzzy", "short_name", "surname"))
         and not (match.kind == "name" and scanned.is_nested(mention))

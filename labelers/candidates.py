@@ -2,14 +2,19 @@
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
+from operator import attrgetter
+from typing import TypeVar
 
 from msgspec import Struct
 
 from eventmill.labelers.dates import Date, WrittenDate
 from eventmill.schemas.documents import Document, Mention, Span, Trigger
 from eventmill.schemas.event_schema import Kind
+
+AnySpan = TypeVar("AnySpan", bound=Span)
+_START = attrgetter("start")
 
 # How far a mention is from spelling its value out. Only the most direct ones in reach can fill a role.
 DIRECTNESS = {"name": 0, "alias": 0, "number": 0, "date": 0, "custom": 0}
@@ -47,12 +52,16 @@ class Match(Struct, frozen=True, array_like=True):
 
     def within(self, place: Span) -> list[Mention]:
         """The most direct mentions that start in a place."""
-        first = bisect_left(self.mentions, place.start, key=_start)
-        inside = self.mentions[first : bisect_left(self.mentions, place.end, first, key=_start)]
+        inside = starting_in(self.mentions, place)
         if len(inside) < 2:
             return list(inside)
         best = min(map(directness, inside))
         return [mention for mention in inside if directness(mention) == best]
+
+    def around(self, span: Span, reach: int) -> Sequence[Mention]:
+        """Up to `reach` mentions on either side of a span."""
+        at = count_before(self.mentions, span.start)
+        return self.mentions[max(0, at - reach) : at + reach + 1]
 
 
 class Candidate(Struct, frozen=True, array_like=True):
@@ -80,12 +89,12 @@ class Scanned(Struct, frozen=True, array_like=True):
 
     def key_sentence(self, spans: Iterable[Span]) -> Span:
         """The sentence that holds the most of the spans."""
-        numbers = Counter(max(0, bisect_left(self.sentences, span.start + 1, key=_start) - 1) for span in spans)
+        numbers = Counter(max(0, count_before(self.sentences, span.start + 1) - 1) for span in spans)
         return self.sentences[min(numbers, key=lambda number: (-numbers[number], number))]
 
     def is_nested(self, span: Span) -> bool:
         """Whether a longer name of some record covers the span."""
-        at = bisect_left(self.names, span.start + 1, key=_start)
+        at = count_before(self.names, span.start + 1)
         return any(
             name.contains(span) and name.end - name.start > span.end - span.start + 1
             for name in self.names[max(0, at - 8) : at]
@@ -111,5 +120,10 @@ def directness(mention: Mention) -> int:
     return DIRECTNESS[mention.matcher or "name"]
 
 
-def _start(span: Span) -> int:
-    return span.start
+def count_before(spans: Sequence[Span], offset: int) -> int:
+    """Of spans in text order, how many start before an offset."""
+    return bisect_left(spans, offset, key=_START)
+
+
+def starting_in(spans: Sequence[AnySpan], place: Span) -> Sequence[AnySpan]:
+    return spans[count_before(spans, place.start) : count_before(spans, place.end)]

@@ -28,6 +28,7 @@ _NAME_BEFORE = re.compile(r"(?:\w|-|(?<=[\w,] )[A-Z][\w.]* )\Z")
 _LIFE_DATES = re.compile(r"\( ?(?:[^()]{0,120} )?(?:born|née)\b|\d{4} ?[-–] ?[\w ,]{3,20} \d{4} ?\)")
 _WORK = re.compile(r"\bis an? \d{4}\b")
 _HABITUAL = 3
+_DECLARATION_HOLDS = 200_000  # characters
 _DECLARATION = re.compile(
     r"\s{0,2}[(（][^()（）]{0,24}?(?:简称|簡稱|下称|下稱|以下称)为?[:：]?([^()（）]{1,60})[)）]"
     r"|\s{0,2}\(\s?(?:hereinafter\s|the\s|or\s)*([\"“][^()]{2,80}[\"”]|[A-Z]{2,8})\s?\)"
@@ -106,7 +107,10 @@ def short_names(mentions: Sequence[Mention], text: str) -> list[Mention]:
             body = declaration[1] or declaration[2]
             for short in set(_QUOTED.findall(body) or [body.strip()]) - declared:
                 declared.add(short)
-                found += (Mention(*use.span(), "short_name") for use in _uses(short).finditer(text, declaration.end()))
+                found += (
+                    Mention(*use.span(), "short_name")
+                    for use in _uses(short).finditer(text, declaration.end(), declaration.end() + _DECLARATION_HOLDS)
+                )
     return found
 
 

@@ -101,6 +101,8 @@ _CHINESE_CLUE = re.compile("[年月]")
 _POINTER_CLUE = re.compile("[同当當次翌][日天月年]| (?:day|month|year)")
 _ISO = re.compile(r"\+?(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?))?)?|(\d{4})(\d\d)(\d\d)")
 _CLOCK = re.compile(r"[T ] ?\d\d?:\d\d(?::[\d.]+)? ?(?:[AP]M)?(?:Z|[+-]\d\d:?\d\d| UTC)?$", re.IGNORECASE)
+SERIAL = re.compile(r"[1-6]\d{4}(?:\.\d+)?")  # a spreadsheet's count of days
+_SERIAL_ZERO = datetime.date(1899, 12, 30)
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)")
 _SPREADSHEET = re.compile(r"(\d\d?)[- ]([A-Za-z]{3,9})[- ](\d{4}|\d\d)")
 
@@ -125,6 +127,8 @@ def parse_date(cell: str, order: str | None = None) -> Date | None:
     text = _CLOCK.sub("", unicodedata.normalize("NFKC", cell).strip())
     if found := _ISO.fullmatch(text):
         date = Date(*(int(part) for part in found.groups() if part))
+    elif SERIAL.fullmatch(text):
+        date = Date(*(_SERIAL_ZERO + datetime.timedelta(int(text[:5]))).timetuple()[:3])
     elif readings := numeric_readings(text):
         return readings.get(order or "") or next(iter(readings.values()))
     elif (found := _SPREADSHEET.fullmatch(text)) and found[2].lower() in _SPELLINGS:

@@ -20,12 +20,14 @@ _HEADER_UNIT = re.compile(r"[(（\[]([^()（）\[\]]+)[)）\]]$|(%)$")
 
 def _kind(role: str, column: ColumnProfile) -> Kind:
     votes = Counter(column.votes)
+    is_dated = bool(_DATE_WORDS.search(role)) and not _AMOUNT_WORDS.search(role)
+    votes["date" if is_dated else "number"] += votes.pop("serial", 0)
     years = votes["year"] + votes["old year"]  # 2004 and 20041104 read as numbers too
-    if not votes:
+    if not votes.total():
         return "date" if _DATE_WORDS.search(role) else "number" if _AMOUNT_WORDS.search(role) else "name"
     if votes["name"] + votes["code"] >= votes.total() / 2:
         return "name"
-    if votes["date"] > votes["number"] or (years > votes["number"] and _DATE_WORDS.search(role)):
+    if votes["date"] > votes["number"] or (years > votes["number"] and is_dated):
         return "date"
     if votes["code"] > votes.total() / 20 or (_CODE_WORDS.search(role) and not _AMOUNT_WORDS.search(role)):
         return "name"
@@ -119,10 +121,14 @@ def _with_number_format(name: str, role: Role, column: ColumnProfile, peers: lis
     return replace(role, decimal=",") if _shown((",", "."), column, peers) == [","] else role
 
 
-def describe_ignored(profiles: Profiles, schema: Schema) -> list[str]:
+def describe_columns(profiles: Profiles, schema: Schema) -> list[str]:
+    """Notes on the columns that are not used, and on cells that are not of their column's kind."""
     notes = []
     for name, profile in profiles.items():
         narrowing = {loosely(rule.column) for rule in schema.types[name].narrow}
         if ignored := [column for column in profile.ignored if loosely(column) not in narrowing]:
             notes.append(f"The schema gives no role to these columns of {name}: {', '.join(ignored)}.")
+        for role, column in profile.columns.items():
+            if (kind := schema.types[name].roles[role].kind) != "name" and "text" in column.habits:
+                notes.append(f"{column.habits['text']} is not a {kind}. Such cells of {role} are matched as text.")
     return notes

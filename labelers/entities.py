@@ -24,7 +24,7 @@ def entities_of(schema: Schema, scanned: Scanned, events: Sequence[Event]) -> li
             number = next((owners[span] for span in spans if span in owners), len(groups))
             if number == len(groups):
                 groups.append((schema.entity_type(event.type, argument.role), []))
-            for span in spans.keys() - owners.keys():
+            for span in [span for span in spans if span not in owners]:
                 owners[span] = number
                 groups[number][1].append(spans[span])
     entities = [Entity(name, tuple(sorted(mentions)), "generated") for name, mentions in groups]

@@ -20,6 +20,7 @@ from eventmill.schemas.documents import Document, Mention, Span
 from eventmill.schemas.errors import EventmillError, users_code
 
 Hit = Sequence[int]  # name, spelling, start, end
+_NEARBY = 50_000  # folded characters
 _STOP = re.compile("[.!?。！？\n]")
 
 
@@ -27,7 +28,8 @@ class DocumentMatcher:
     """Parses dates and numbers only when a record asks for one, and finds each value once."""
 
     def __init__(self, document: Document, hits: Iterable[Hit], index: RecordIndex, own: Matcher | None = None) -> None:
-        self._document, self.text, self._index, self._own = document, document.text, index, own
+        self._document, self._index, self._own = document, index, own
+        self.text = document.text.replace("\xa0", " ")  # the same length, so offsets hold
         self.hits: defaultdict[int, list[Hit]] = defaultdict(list)
         for hit in hits:
             self.hits[hit[0]].append(hit)
@@ -94,7 +96,7 @@ class DocumentMatcher:
         if isinstance(value.parsed, Date):
             return self._find_date(value.parsed)
         if value.name == NO_NAME:
-            return self.find_text(value.text, "name")
+            return self._find_folded(value.text, fold(value.text), "name", Span(0, len(self._folded.text)))
         mentions = set()
         for _, spelling, start, end in self.hits.get(value.name, ()):
             alias = spelling - self._index.name_count
@@ -112,16 +114,13 @@ class DocumentMatcher:
             }
         )
 
-    def find_text(self, name: str, matcher: str) -> list[Mention]:
-        """A name that the index does not hold."""
-        return self._find_folded(name, fold(name), matcher)
-
-    def _find_folded(self, name: str, key: str, matcher: str) -> list[Mention]:
+    def _find_folded(self, name: str, key: str, matcher: str, within: Span) -> list[Mention]:
+        """A spelling that the index does not hold, within a span of the folded text."""
         folded, places = self._folded, []
-        at = folded.text.find(key) if key else -1
+        at = folded.text.find(key, within.start, within.end) if key else -1
         while at >= 0:
             places.append(at)
-            at = folded.text.find(key, at + max(1, len(key) - 1))
+            at = folded.text.find(key, at + max(1, len(key) - 1), within.end)
         if not places:
             return []
         _, starts, ends = folded.original(np.array(places), np.array(places) + len(key))
@@ -143,14 +142,24 @@ class DocumentMatcher:
             and (span := fit_name(self._index.spelled(name), self.text, start, end))
         ]
 
-    def find_similar(self, value: Value) -> tuple[Mention, ...]:
-        """For a name that is not there as written: the items of a list (`甲、乙`), or a slightly different spelling."""
-        key = self._index.folded[value.name]
-        if "、" in value.text and all(items := [self.find_text(item, "name") for item in value.text.split("、")]):
+    def find_similar(self, value: Value, anchor: int) -> tuple[Mention, ...]:
+        """For a name that is not there as written: the items of a list (`甲、乙`), or a slightly different spelling.
+
+        In a very long document, only the text around the offset `anchor` is searched.
+        """
+        folded = self._folded
+        centre = int(folded.places[min(len(folded.places) - 1, np.searchsorted(folded.origins, anchor))])
+        within = Span(max(0, centre - _NEARBY), centre + _NEARBY)
+        items = (
+            [self._find_folded(item, fold(item), "name", within) for item in value.text.split("、")]
+            if "、" in value.text
+            else []
+        )
+        if items and all(items):
             return tuple(outermost(mention for item in items for mention in item))
-        if place := fuzzy.find_similar(key, self._folded.text):
-            return tuple(self._find_folded(value.text, self._folded.text[slice(*place)], "fuzzy"))
-        return ()
+        nearby = folded.text[within.start : within.end]
+        place = fuzzy.find_similar(self._index.folded[value.name], nearby)
+        return tuple(self._find_folded(value.text, nearby[slice(*place)], "fuzzy", within)) if place else ()
 
 
 def outermost(mentions: Iterable[Mention]) -> list[Mention]:

@@ -1,9 +1,8 @@
 """Which occurrence of each value fills its role: those that lie together and are not part of another name."""
 
-from bisect import bisect_left
 from collections.abc import Callable, Sequence
 
-from eventmill.labelers.candidates import Chosen, Found, Match
+from eventmill.labelers.candidates import Chosen, Found, Match, count_before
 from eventmill.schemas.documents import Mention, Span
 
 Cost = Callable[[Match, Mention, Span], float]
@@ -27,7 +26,7 @@ def choose(found: Found, cost: Cost = lambda match, mention, centre: 0, centres:
         total = 0.0
         for number in order:
             match, mentions = found[number]
-            at = bisect_left(mentions, centre.start, key=lambda mention: mention.start)
+            at = count_before(mentions, centre.start)
             taken = [mention for other, mention in picked.items() if found[other][0].kind == match.kind]
             price, picked[number] = min(
                 (

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from eventmill.labelers import distance
-from eventmill.labelers.candidates import Candidate, Found, Match, Reason, Scanned, Verdict
+from eventmill.labelers.candidates import Candidate, Found, Match, Reason, Scanned, Verdict, starting_in
 from eventmill.labelers.occurrences import choose, without_clashes
 from eventmill.labelers.plan import Plan
 from eventmill.schemas.documents import Mention, Span
@@ -44,8 +44,8 @@ def _judge(plan: Plan, scanned: Scanned, candidate: Candidate, place: Span) -> V
         keys = [mention for match, mention in chosen if match.role in plan.key_roles[candidate.type]]
         dates = [
             date
-            for date in scanned.dates
-            if place.contains(date) and not date.points_back and not any(date.overlaps(m) for _, m in chosen)
+            for date in starting_in(scanned.dates, place)
+            if not date.points_back and not any(date.overlaps(m) for _, m in chosen)
         ]
         if dates:
             nearest = min(dates, key=lambda date: sum(map(date.gap, keys)))

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from msgspec import Struct
 
-from eventmill.labelers.dates import numeric_readings, parse_date
+from eventmill.labelers.dates import SERIAL, numeric_readings, parse_date
 from eventmill.labelers.quantities import parse_quantity
 from eventmill.schemas.records import Table
 
@@ -21,7 +21,7 @@ _DECIMAL_POINT = re.compile(r"\d\.(?:\d{1,2}|\d{4,})(?![\d,.])|^\D*0\.\d|\d,\d{3
 class ColumnProfile(Struct):
     filled: int = 0
     votes: dict[str, int] = {}
-    # The first cell, as `file:line: value`, that shows each habit: a date order, a decimal mark or an open choice.
+    # The first cell, as `file:line: value`, that shows each habit: a date order, a decimal mark, or mere text.
     habits: dict[str, str] = {}
 
 
@@ -54,9 +54,10 @@ def profile_table(table: Table) -> Profiles:
 def _profile_column(records: pa.Table, values: pa.Array, owners: np.typing.NDArray[np.int64]) -> ColumnProfile:
     distinct = pc.unique(values)
     voters = distinct[:: max(1, -(-len(distinct) // _VOTERS))].to_pylist()
-    column = ColumnProfile(len(np.unique(owners)), dict(Counter(map(_vote, voters))))
+    votes = dict(zip(voters, map(_vote, voters), strict=True))
+    column = ColumnProfile(len(np.unique(owners)), dict(Counter(votes.values())))
     if set(column.votes) != {"name"}:
-        firsts: dict[str, str] = {}
+        firsts = {"text": value for value, vote in reversed(votes.items()) if vote == "name"}
         for value in distinct.filter(pc.match_substring_regex(distinct, r"\d[,./]\d|^\d\d?-")).to_pylist():
             firsts = dict.fromkeys(_habits(value), value) | firsts
         for habit, value in firsts.items():
@@ -86,6 +87,8 @@ def _vote(value: str) -> str:
         return "code"
     if not re.search(r"\d", value):  # "Seven" and 三一 are names; numerals need a unit to vote
         return "date" if "年" in value and parse_date(value) else "number" if _is_han_amount(value) else "name"
+    if SERIAL.fullmatch(value):
+        return "serial"
     date = parse_date(value)
     if date and not re.fullmatch(r"\d+(?:\.\d+)?", value):
         return "date"

@@ -7,7 +7,7 @@ from decimal import Decimal
 from eventmill.labelers.numbers import COUNTED, find_numbers
 from eventmill.labelers.units import Quantity, parse_unit
 
-_REST = re.compile(f"[{COUNTED}]?|/\\D+")  # 3人, 5元/股
+_REST = re.compile(f"[{COUNTED}]?|/\\D+| [a-z]{{1,8}}[23]?|(?:平方|立方)?米|吨|公斤|公里")  # 3人, 5元/股, 20 kg
 
 
 def parse_quantity(cell: str, decimal: str | None = None, unit: str | None = None) -> Quantity | None:

@@ -129,7 +129,7 @@ class _DocumentScan:
         self._plan, self._document, self._matcher = plan, document, matcher
         self._subject, self._outcomes = subject, outcomes
         self._by_evidence = plan.settings.strategy == "evidence"
-        self._widened: dict[tuple[Value, bool], tuple[Mention, ...]] = {}
+        self._widened: dict[object, tuple[Mention, ...]] = {}
 
     @cached_property
     def _sentences(self) -> list[Span]:
@@ -170,7 +170,9 @@ class _DocumentScan:
         if self._by_evidence:
             # Near spellings are trusted only where the rest of the record has already picked this document out.
             anchored = record.tied or sum(map(bool, found)) >= max(2, len(found) / 2)
-            found = [self._widen(value, each, anchored) for value, each in zip(record.values, found, strict=True)]
+            rarest = min(filter(None, found), key=len, default=None)
+            anchor = (rarest[0].start if rarest else 0) if anchored else None
+            found = [self._widen(value, each, anchor) for value, each in zip(record.values, found, strict=True)]
         roles = self._plan.schema.types[record.type].roles
         matches = tuple(
             Match(
@@ -195,18 +197,17 @@ class _DocumentScan:
         self._outcomes.note(candidate, self._document.id, nearest, reason)
         return None
 
-    def _widen(self, value: Value, mentions: tuple[Mention, ...], anchored: bool) -> tuple[Mention, ...]:
+    def _widen(self, value: Value, mentions: tuple[Mention, ...], anchor: int | None) -> tuple[Mention, ...]:
         if value.name == NO_NAME:
             return mentions
-        if (widened := self._widened.get((value, anchored))) is None:
+        if anchor is not None and not mentions:
+            mentions = self._matcher.find_similar(value, anchor)
+        if (widened := self._widened.get(key := (value.name, mentions[:1], len(mentions)))) is None:
             text = self._document.text
-            if anchored and not mentions:
-                mentions = self._matcher.find_similar(value)
             references = coreference.short_names(mentions, text)
             if value.name == self._subject and self._document.title:
                 references += coreference.subject_mentions(self._document.title, text)
-            widened = tuple(outermost([*mentions, *references])) if references else mentions
-            self._widened[value, anchored] = widened
+            widened = self._widened[key] = tuple(outermost([*mentions, *references])) if references else mentions
         return widened
 
     def _places(self, candidate: Candidate) -> dict[Span, list[Match]]:

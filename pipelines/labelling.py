@@ -16,7 +16,7 @@ import numpy as np
 import pyarrow as pa
 
 from eventmill.labelers import distance
-from eventmill.labelers.drafting import describe_ignored, draft_schema
+from eventmill.labelers.drafting import describe_columns, draft_schema
 from eventmill.labelers.evidence.fitting import fit_evidence
 from eventmill.labelers.evidence.verifying import load_entailment
 from eventmill.labelers.importance import score_roles
@@ -147,7 +147,7 @@ class Labelling:
         notes = (
             self._notes
             + read.notes
-            + describe_ignored(profiles, plan.schema)
+            + describe_columns(profiles, plan.schema)
             + corpus.faults.check(corpus.documents, "documents")
         )
         notes += check_document_ids(scans, self._reader, records)

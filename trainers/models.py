@@ -57,7 +57,14 @@ _ON_GPU = {"width": 384, "batch_tokens": 16_000, "learning_rate": 1.5e-3}
 _TINY = {"width": 32, "layers": 1, "document_layers": 1, "batch_tokens": 1500, "learning_rate": 0.015, "dropout": 0.1}
 # Heads that read a role from its tag need the tagger's own best guess, and have nothing to learn from sampling.
 _BY_TAGS = {"tags": "roles", "recall_bias": 0.5, "least_teaching": 1, "entity_weight": 0.5}
-_BY_PATHS = {"document_layers": 2, "learning_rate": 4e-3, "dropout": 0.15}
+_BY_PATHS = {
+    "tags": "roles",
+    "recall_bias": 1,
+    "document_layers": 2,
+    "learning_rate": 3e-3,
+    "dropout": 0.15,
+    "entity_weight": 0.4,
+}
 
 MODELS = {
     "ptpcg": Recipe(_graph_head, {}, _PTPCG),

@@ -35,6 +35,7 @@ WEIGHTS: dict[str, Evidence] = {
         "cue_lacking": -1.0,
         "distance": -0.3,
         "one_name": -6.0,
+        "figures_agree": 1.0,
         "dates_agree": 0.3,
         "dates_conflict": -1.6,
         "dates_elsewhere": -1.5,
@@ -66,6 +67,7 @@ WEIGHTS: dict[str, Evidence] = {
         "short_form": 0.2,
     },
 }
+_FEW = 100
 
 
 def probability(log_odds: float) -> float:
@@ -110,18 +112,24 @@ def _drop_subsumed(rivals: Iterable[Verdict], wins: Counter[int]) -> list[int]:
         return -len(verdict.chosen), -length, wins[verdict.candidate.record] > 0, -(verdict.confidence or 0)
 
     kept: list[Verdict] = []
+    holders: defaultdict[tuple[str, str], list[Verdict]] = defaultdict(list)
     for verdict in sorted(rivals, key=rank):
-        if any(_explains(other, verdict) for other in kept):
+        cells = [holders[match.role, match.value] for match, _ in verdict.chosen]
+        # In a very long document, only those that share its least common value are compared.
+        others = kept if len(kept) < _FEW else min(filter(None, cells), key=len, default=[])[-_FEW:]
+        if any(_explains(other, verdict) for other in others):
             verdict.reason = Reason.DUPLICATE
         else:
-            kept.append(verdict)
+            for each in (kept, *cells):
+                each.append(verdict)
     return [verdict.candidate.record for verdict in kept]
 
 
 def _explains(other: Verdict, verdict: Verdict) -> bool:
     return all(
         any(
-            theirs.role == mine.role and (theirs.value == mine.value or any(map(mention.overlaps, theirs.mentions)))
+            theirs.role == mine.role
+            and (theirs.value == mine.value or any(map(mention.overlaps, theirs.around(mention, 1))))
             for theirs, _ in other.chosen
         )
         for mine, mention in verdict.chosen

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from eventmill.labelers.candidates import Chosen, Match, Scanned, directness
+from eventmill.labelers.candidates import Chosen, Match, Scanned, directness, starting_in
 from eventmill.labelers.coreference import subject_name
 from eventmill.labelers.dates import agreement
 from eventmill.labelers.evidence.cues import FoundCue
@@ -75,6 +75,6 @@ def dates_conflict(scanned: Scanned, place: Span, matches: Sequence[Match], chos
     wanted = [match.date for match in matches if match.date]
     if not wanted or any(match.date for match, _ in chosen):
         return False
-    written = [each.date for each in scanned.dates if place.contains(each) and each.date.year]
+    written = [each.date for each in starting_in(scanned.dates, place) if each.date.year]
     years = range(min(wanted).year, max(wanted).year + 1) if len(wanted) > 1 else ()
     return bool(written) and not any(date.year in years or agreement(mine, date) for date in written for mine in wanted)

@@ -20,6 +20,7 @@ Evidence = dict[str, float]
 _INSIDE_A_NAME = 300  # costs of an occurrence, in characters of distance
 _ODD_NEIGHBOUR = 6
 _POSSESSIVE = 80
+_OFTEN = 30  # places; more say no more
 _COMMONEST = 12.0
 
 
@@ -94,7 +95,7 @@ class Weigher:
             "incomplete": (len(chosen) < len(candidate.matches)) * expected,
             "implied": (covered < FULL * len(chosen) / len(candidate.matches) - 1) * expected,
             "whole_elsewhere": (covered < self._best[candidate.record] >= NEARLY_FULL) * 1,
-            "repeated": math.log1p(max(0, others)),
+            "repeated": math.log1p(min(_OFTEN, max(0, others))),
         }
 
     def _surprise(self, match: Match, mention: Mention) -> float:
@@ -123,6 +124,10 @@ class Weigher:
             "cue_lacking": (1 - cue) * about.cued,
             "distance": math.log1p(max(0, last - first) / len(chosen) / 30),
             "one_name": len({(m.start, m.end) for m in names}) < min(2, n_names),
+            "figures_agree": sum(
+                match.kind != "name" and not directness(m) and self._surprise(match, m) > 2 for match, m in chosen
+            )
+            * (len(names) > 1),
             "dates_agree": sum(match.date is not None for match, _ in chosen),
             "dates_conflict": signs.dates_conflict(scanned, place, candidate.matches, chosen),
             "longer_name": any(signs.in_longer_name(scanned, place, match, mention) for match, mention in chosen)

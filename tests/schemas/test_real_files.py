@@ -61,6 +61,13 @@ def test_columns_narrow_a_record_to_documents(project):
         project.label(schema.replace("published", "dated"))
 
 
+def test_no_break_spaces_are_spaces_and_a_cell_that_is_no_number_is_noted(project):
+    project.table("acquisition", "buyer,target,price\nBorg Systems,Acme Labs,5e6\nCyon,Dynex,secret\nQuill,Zed,7\n")
+    project.texts(DEAL.replace(" ", "\xa0"))
+    assert project.events() == [("d0", {role: text.replace(" ", "\xa0") for role, text in FOUND.items()})]
+    assert "acquisition.csv:3: 'secret' is not a number" in project.label().manifest.notes[0]
+
+
 def test_traditional_and_simplified_names_are_one(project):
     project.table("收购", "买方,标的\n华东电机,龙门软件\n")
     project.texts("華東電機收購龍門軟件。")
