@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from eventmill.cli import main
+from eventmill.schemas.event_schema import load_schema
 
 ROOT = Path(__file__).parents[2]
 
@@ -106,3 +107,17 @@ def test_names_from_the_tables_are_printed_as_text(project, capsys):
         main(["label", f"--tables={project.tables}", f"--documents={project.documents}", f"--out={project.out}"]) == 0
     )
     assert "[red]a[/red]" in capsys.readouterr().out
+
+
+@pytest.mark.slow
+def test_the_python_in_the_docs_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec("".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "python.md").read_text(encoding="utf-8"), re.S)), {})
+    assert (tmp_path / "demo" / "events.xlsx").exists()
+    assert json.loads((tmp_path / "demo/run/manifest.json").read_text(encoding="utf-8"))["settings"]["matcher"] == "initials"
+
+
+def test_the_schema_in_the_docs_loads(tmp_path):
+    [written] = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs" / "schema.md").read_text(encoding="utf-8"), re.S)
+    (tmp_path / "schema.yaml").write_text(written, encoding="utf-8")
+    assert load_schema(str(tmp_path / "schema.yaml")).types["acquisition"].narrow[1].days_after == 30
