@@ -55,9 +55,7 @@ def main():
         )
     peer = run_script("yardsticks/speed.py", TASKS / task, "spacy")
     ideal = peer["tables_s"] + peer["corpus_s"] / os.cpu_count()
-    print(
-        f"\nspaCy's PhraseMatcher on wikipedia, given {os.cpu_count()} perfect cores: {ideal:.1f} s, {ideal / seconds:.1f}x our time"
-    )
+    print(f"\nspaCy on wikipedia, given {os.cpu_count()} perfect cores: {ideal:.1f} s, {ideal / seconds:.1f}x ours")
 
 
 if __name__ == "__main__":

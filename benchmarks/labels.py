@@ -1,4 +1,4 @@
-"""Events, precision and recall for every strategy on every task, and precision by confidence: python benchmarks/labels.py"""
+"""Label quality for every strategy on every task, and precision by confidence: python benchmarks/labels.py"""
 
 import argparse
 import tempfile

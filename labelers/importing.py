@@ -48,6 +48,9 @@ def import_corpus(paths: Sequence[str], format_name: str, out: str, given: Schem
             report(len(ids))
         if not events:
             raise EventmillError(f"There are no events in {', '.join(paths)}, so no run was written.")
+        for profile in profiles.values():
+            for column in profile.columns.values():
+                column.habits.clear()  # these values are spans of text, and need no one way of being read
         schema = draft_schema(profiles, given)
         level: Level = "sentence" if contained >= 0.8 * events else "document"
         manifest = Manifest(

@@ -16,10 +16,10 @@ from msgspec import Struct
 from eventmill.labelers.dates import Date, parse_date
 from eventmill.labelers.folding import Folded, Offsets, fold_together
 from eventmill.labelers.quantities import parse_quantity
+from eventmill.labelers.suggesting import NO_NAME, EveryGroup, Suggester, TwoNames
 from eventmill.labelers.units import Quantity
 from eventmill.schemas.event_schema import Role, Schema
 
-NO_NAME = -1
 _FOLDED_AT_ONCE = 50_000
 
 
@@ -52,20 +52,6 @@ class Hits:
     ends: Offsets
 
 
-class _Postings:
-    """A list of numbers for each key."""
-
-    def __init__(self, keys: Offsets, items: Offsets, size: int) -> None:
-        self._items = items[np.argsort(keys, kind="stable")]
-        self._starts = np.concatenate([[0], np.cumsum(np.bincount(keys, minlength=size))])
-
-    def expand(self, keys: Offsets) -> tuple[Offsets, Offsets]:
-        """For all the items of all the keys: which of the keys it is under, and the item."""
-        counts = self._starts[keys + 1] - self._starts[keys]
-        owners = np.repeat(np.arange(len(keys)), counts)
-        return owners, self._items[np.arange(len(owners)) + (self._starts[keys] + counts - np.cumsum(counts))[owners]]
-
-
 def _encode(strings: pa.ChunkedArray | pa.Array) -> tuple[Offsets, list[str]]:
     distinct = pc.unique(strings)
     return pc.index_in(strings, distinct).to_numpy().astype(np.int64), distinct.to_pylist()
@@ -84,19 +70,17 @@ def parse_value(text: str, role: Role) -> Date | Quantity | None:
 
 
 class RecordIndex:
-    """`anchors` names, per type, the roles whose names must be in a document for a record to be looked at.
-
-    Without it, any two of a record's names will do, or its rarest name if a number or a full date could back it up.
-    """
+    """With `key_roles`, a record is looked at where it has a name for each; with `any_name`, where it has any."""
 
     def __init__(
         self,
         records: pa.Table,
         aliases: Iterable[tuple[str, str]],
         schema: Schema,
-        anchors: Mapping[str, Sequence[str]] | None = None,
+        key_roles: Mapping[str, Sequence[str]] | None = None,
+        any_name: bool = False,
     ) -> None:
-        self._schema, self._anchors = schema, anchors
+        self._schema, self._key_roles, self._any_name = schema, key_roles, any_name
         self._ids = records["id"].combine_chunks()
         self._scopes = records["scope"].combine_chunks()
         self._ties = records["document_id"]
@@ -194,54 +178,25 @@ class RecordIndex:
         return dict(tied)
 
     @cached_property
-    def _lookup(self) -> tuple[_Postings, Offsets, Offsets, Offsets]:
-        """Postings from names to untied records; and per record its commonest name, a lone anchor and a name count.
-
-        The commonest name is left out of the postings and only checked afterwards, so a name that a million records
-        share costs nothing when it is found.
-        """
+    def _anchors(self) -> np.typing.NDArray[np.bool_]:
+        """The cells by which untied records are looked up."""
         usable = (self._names != NO_NAME) & ~self._is_tied[self._owners]
-        if self._anchors:
-            usable &= self._cells_where(self._anchors)
-        width = max(1, self.name_count)
-        records, names = np.divmod(np.unique(self._owners[usable] * width + self._names[usable]), width)
-        order = np.lexsort((np.bincount(names)[names], records))
-        records, names = records[order], names[order]
-        first, last = np.diff(records, prepend=-1) != 0, np.diff(records, append=len(self)) != 0
-        commonest, lone = np.full((2, len(self)), NO_NAME)
-        if self._anchors:  # one role may hold several names, and any of them can be the match
-            last[:] = False
-        else:
-            backed = np.zeros(len(self), dtype=bool)
-            is_figure = (self._names == NO_NAME) & (pc.utf8_length(self._values).to_numpy() != len("2004"))
-            backed[self._owners[is_figure]] = True
-            alone = first & (last | backed[records])
-            lone[records[alone]] = names[alone]
-        held_back = last & ~first
-        commonest[records[held_back]] = names[held_back]
-        postings = _Postings(names[~held_back], records[~held_back], self.name_count)
-        return postings, commonest, lone, np.bincount(records, minlength=len(self))
+        return usable & self._cells_where(self._key_roles) if self._key_roles and not self._any_name else usable
 
-    def suggest(self, texts: Offsets, names: Offsets) -> tuple[Offsets, Offsets]:
-        """Given the distinct (text, name) pairs found, sorted: the (text, untied record) pairs worth verifying."""
-        postings, commonest, lone, _ = self._lookup
-        found, records = postings.expand(names)
-        keys = texts[found] * len(self) + records
-        if self._anchors:
-            return np.divmod(np.unique(keys), len(self))
-        weights = 1 + (lone[records] == names[found])
-        keys, inverse = np.unique(keys, return_inverse=True)
-        of_text, of_record = np.divmod(keys, len(self))
-        stride = self.name_count + 1
-        also = np.isin(of_text * stride + commonest[of_record], texts * stride + names)
-        enough = np.bincount(inverse, weights) + also >= 2
-        return of_text[enough], of_record[enough]
+    @cached_property
+    def suggest(self) -> Suggester:
+        records, names = self._owners[self._anchors], self._names[self._anchors]
+        if self._key_roles or self._any_name:
+            return EveryGroup(records, self._roles[self._anchors] * (not self._any_name), names, self.name_count)
+        is_figure = (self._names == NO_NAME) & (pc.utf8_length(self._values).to_numpy() != len("2004"))
+        return TwoNames(records, names, self.name_count, np.bincount(self._owners[is_figure], minlength=len(self)) > 0)
 
     @cached_property
     def by_figure(self) -> dict[Decimal | int, list[int]]:
         """Untied records with no name to anchor them, under each number that they hold, or else each year."""
         table: defaultdict[Decimal | int, list[int]] = defaultdict(list)
-        for number in np.flatnonzero((self._lookup[3] == 0) & ~self._is_tied).tolist():
+        nameless = np.bincount(self._owners[self._anchors], minlength=len(self)) == 0
+        for number in np.flatnonzero(nameless & ~self._is_tied).tolist():
             parsed = [value.parsed for value in self.record(number).values]
             amounts: set[Decimal | int] = {each.value for each in parsed if isinstance(each, Quantity)}
             for key in amounts or {each.year for each in parsed if isinstance(each, Date)}:

@@ -10,11 +10,12 @@ import numpy as np
 from eventmill.labelers import fuzzy
 from eventmill.labelers.dates import Date, WrittenDate, agreement, find_dates
 from eventmill.labelers.folding import Folded, fold, fold_together
-from eventmill.labelers.index import NO_NAME, RecordIndex, Value
+from eventmill.labelers.index import RecordIndex, Value
 from eventmill.labelers.names import fit_name
 from eventmill.labelers.numbers import NumberFinder, WrittenNumber, find_figures, find_numbers
 from eventmill.labelers.plan import Matcher
 from eventmill.labelers.segmenting import blanked
+from eventmill.labelers.suggesting import NO_NAME
 from eventmill.labelers.units import Quantity
 from eventmill.schemas.documents import Document, Mention, Span
 from eventmill.schemas.errors import EventmillError, users_code

@@ -7,7 +7,8 @@ from functools import lru_cache
 import cn2an
 
 HAN_DIGITS = "零〇一二两兩三四五六七八九壹贰貳叁參肆伍陆陸柒捌玖"
-_HAN_FRACTION = rf"[点點][{HAN_DIGITS}]{{1,8}}[百千]?[万萬亿億]?|[元圆]零?(?:[{HAN_DIGITS}]角(?:[{HAN_DIGITS}]分)?|[{HAN_DIGITS}]分)"
+_HAN_FRACTION = rf"[点點][{HAN_DIGITS}]{{1,8}}[百千]?[万萬亿億]?"
+_HAN_FRACTION += rf"|[元圆]零?(?:[{HAN_DIGITS}]角(?:[{HAN_DIGITS}]分)?|[{HAN_DIGITS}]分)"
 HAN_NUMBER = rf"[{HAN_DIGITS}十拾][{HAN_DIGITS}十拾百佰千仟万萬亿億]{{0,30}}(?:{_HAN_FRACTION})?"
 HAN_POWERS = {"十": 1, "百": 2, "千": 3, "万": 4, "萬": 4, "亿": 8, "億": 8}
 ENGLISH_POWERS = {"hundred": 2, "thousand": 3, "million": 6, "billion": 9, "trillion": 12}

@@ -57,7 +57,7 @@ def _profile_column(records: pa.Table, values: pa.Array, owners: np.typing.NDArr
     votes = dict(zip(voters, map(_vote, voters), strict=True))
     column = ColumnProfile(len(np.unique(owners)), dict(Counter(votes.values())))
     if set(column.votes) != {"name"}:
-        firsts = {"text": value for value, vote in reversed(votes.items()) if vote == "name"}
+        firsts = {"text": text} if (text := next((value for value in voters if votes[value] == "name"), None)) else {}
         for value in distinct.filter(pc.match_substring_regex(distinct, r"\d[,./]\d|^\d\d?-")).to_pylist():
             firsts = dict.fromkeys(_habits(value), value) | firsts
         for habit, value in firsts.items():

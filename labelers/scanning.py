@@ -12,13 +12,14 @@ from eventmill.labelers import coreference
 from eventmill.labelers.candidates import Candidate, Match, Reason, Scanned, directness
 from eventmill.labelers.dates import Date
 from eventmill.labelers.folding import Offsets, fold_together
-from eventmill.labelers.index import NO_NAME, Hits, Record, RecordIndex, Value
+from eventmill.labelers.index import Hits, Record, RecordIndex, Value
 from eventmill.labelers.matching import DocumentMatcher, outermost
 from eventmill.labelers.narrowing import allows
 from eventmill.labelers.outcomes import Outcomes
 from eventmill.labelers.paper_rules import shortfall
 from eventmill.labelers.plan import Matcher, Plan
 from eventmill.labelers.segmenting import keep_whole, split_sentences
+from eventmill.labelers.suggesting import NO_NAME
 from eventmill.schemas.documents import Document, Mention, Span, split_of, stable_hash
 
 _BATCH_CHARACTERS = 1 << 19  # small enough for the folding arrays to stay near the cache

@@ -1,4 +1,4 @@
-"""Checks over all the records or all the documents, which no single task can make."""
+"""Checks over a whole run, which no single task can make."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,9 +7,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from eventmill.pipelines.workspace import Workspace
+from eventmill.schemas import files
 from eventmill.schemas.corpus import Reader
 from eventmill.schemas.errors import EventmillError
+from eventmill.schemas.event_schema import Schema, load_schema
 from eventmill.schemas.parts import Part
+from eventmill.schemas.runs import open_run
 
 
 def _repeated(table: pa.Table, keys: list[str]) -> dict[str, Any] | None:
@@ -40,3 +43,12 @@ def check_document_ids(scans: Sequence[tuple[Part, Workspace]], reader: Reader, 
     ties = pc.unique(records["document_id"].drop_null())
     lost = ties.filter(pc.invert(pc.is_in(ties, pa.concat_tables(ids)["id"].combine_chunks())))
     return [f"{len(lost):,} document_id values name no document, such as {lost[:3].to_pylist()}."] * bool(len(lost))
+
+
+def check_schema_edits(out: str, given: Schema) -> None:
+    """A new run replaces `schema.yaml`, so one that the user has edited there must be the one that they passed."""
+    saved = f"{out}/schema.yaml"
+    if files.exists(saved) and load_schema(saved) not in (given, open_run(out).manifest.schema):
+        raise EventmillError(
+            f"{saved} has been edited, and this run would replace it. Pass it to --schema, or move it."
+        )

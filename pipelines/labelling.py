@@ -29,7 +29,7 @@ from eventmill.labelers.pseudo_triggers import best_groups
 from eventmill.labelers.scanning import scan_settings
 from eventmill.labelers.tally import Tally, merge_tallies
 from eventmill.pipelines import steps
-from eventmill.pipelines.checks import check_document_ids, check_record_ids
+from eventmill.pipelines.checks import check_document_ids, check_record_ids, check_schema_edits
 from eventmill.pipelines.jobs import Job, Result
 from eventmill.pipelines.joining import Join
 from eventmill.pipelines.reading import SOURCE_FORMATS, TableReading, deal_job, name_job, read_job
@@ -90,16 +90,20 @@ class Labelling:
         runner.check_reachable([*request.tables, *request.documents, request.out])
         tables, other_tables = files.find_files(request.tables, SOURCE_FORMATS)
         self._documents, other_documents = files.find_files(request.documents, DOCUMENT_FORMATS)
+        self._folder = run_folder(request.out)
+        # An earlier run inside an input folder is not input.
+        tables, self._documents = (
+            [file for file in each if not self._folder.owns(file.path)] for each in (tables, self._documents)
+        )
         self._reading = TableReading(tables, request.schema, request.types, self._documents)
         self._notes = files.describe_skipped(
             {*other_tables, *other_documents} - {file.path for file in tables + self._documents}
         )
         self._documents = [file for file in self._documents if file not in tables]  # one folder may hold both
         if not self._documents:
-            raise EventmillError(f"{request.documents[0]} holds only files that were also given as tables.")
+            raise EventmillError(f"{request.documents[0]} holds only tables, or the run that is being written.")
         self._reader = Reader(request.fields, lambda fault: None)  # the scan reports the faults
         self._parts = plan_parts(self._documents)
-        self._folder = run_folder(request.out)
         self._cache = Workspace(f"{self._folder.work}/cache")
         self._work = self._cache.at(uuid.uuid4().hex)
 
@@ -107,6 +111,7 @@ class Labelling:
         self._runner.expect(max(len(self._parts), self._reading.parallel_tasks()))
         sample = self._sample()
         with self._folder.writing() as staged:
+            check_schema_edits(self._folder.path, self._request.schema)
             try:
                 seal_run(staged, self._label(staged, sample))
             finally:

@@ -44,10 +44,9 @@ def load_index(work: Workspace, sources: tuple[Workspace, ...], has_matcher: boo
     """Built once in each process."""
     plan = work.load("plan", Plan)
     aliases = [(row["name"], row["alias"]) for source in sources for row in source.read_table("aliases").to_pylist()]
-    anchors = None if plan.settings.strategy == "evidence" else plan.key_roles
-    if has_matcher:  # it may find any of the other values, so one name is enough to ask it
-        anchors = {name: tuple(event_type.roles) for name, event_type in plan.schema.types.items()}
-    return RecordIndex(Shared(work, sources, "").records(), aliases, plan.schema, anchors)
+    key_roles = None if plan.settings.strategy == "evidence" else plan.key_roles
+    # A user's matcher may find any of the other values, so one name is enough to ask it.
+    return RecordIndex(Shared(work, sources, "").records(), aliases, plan.schema, key_roles, any_name=has_matcher)
 
 
 class CorpusRead(Struct):

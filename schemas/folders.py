@@ -35,6 +35,9 @@ class OutputFolder:
     def _moves(self) -> str:
         return f"{self.work}/moves.json"
 
+    def owns(self, path: str) -> bool:
+        return path.startswith(f"{self.path}/") and path[len(self.path) + 1 :].split("/")[0] in (self.seal, *self.owned)
+
     @contextmanager
     def writing(self) -> Iterator[str]:
         """Yields the folder to write into, and publishes it if the block ends without an error."""

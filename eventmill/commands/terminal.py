@@ -8,6 +8,8 @@ import msgspec
 
 from eventmill.commands import data, models
 from eventmill.commands.display import TerminalProgress, print_run, print_table
+from eventmill.schemas import files
+from eventmill.schemas.corpus import DOCUMENT_FORMATS
 from eventmill.schemas.errors import EventmillError
 
 
@@ -47,6 +49,8 @@ def _train(out: str, settings: Sequence[str] = (), **options: Any) -> None:
 
 
 def _predict(model: str, out: str, **options: Any) -> None:
+    if any(file.path == files.absolute(out) for file in files.find_files(options["documents"], DOCUMENT_FORMATS)[0]):
+        raise EventmillError(f"{out} is among the documents to read, and would be replaced. Choose another --out.")
     predicted = models.predict(model, **options, progress=TerminalProgress())
     print(f"Wrote the events of {models.write_predictions(model, predicted, out):,} documents to {out}")
 

@@ -89,6 +89,7 @@ def test_help_loads_nothing_heavy(tmp_path):
         ("label --tables nowhere --documents nowhere --out run", "nowhere: no such file"),
         ("label --tables t --documents d --out run --strategy best", "Unknown strategy 'best'"),
         ("label --tables t --documents d --out run --min-confidence 2", "min_confidence"),
+        (f"predict m --documents {ROOT}/README.md --out {ROOT}/README.md", "would be replaced"),
         ("export nowhere --format jsonl --out x", "is not a finished run"),
         ("train ptpcg run --out m --set width", "write it as KEY=VALUE"),
     ],
@@ -112,9 +113,14 @@ def test_names_from_the_tables_are_printed_as_text(project, capsys):
 @pytest.mark.slow
 def test_the_python_in_the_docs_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    exec("".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "python.md").read_text(encoding="utf-8"), re.S)), {})
+    exec(
+        "".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "python.md").read_text(encoding="utf-8"), re.S)), {}
+    )
     assert (tmp_path / "demo" / "events.xlsx").exists()
-    assert json.loads((tmp_path / "demo/run/manifest.json").read_text(encoding="utf-8"))["settings"]["matcher"] == "initials"
+    assert (
+        json.loads((tmp_path / "demo/run/manifest.json").read_text(encoding="utf-8"))["settings"]["matcher"]
+        == "initials"
+    )
 
 
 def test_the_schema_in_the_docs_loads(tmp_path):

@@ -159,10 +159,16 @@ def test_parsers_never_raise_and_stay_inside_the_text(text):
     assert isinstance(parse_quantity(text), Quantity | None)
 
 
-@given(st.lists(st.sampled_from([*FRAGMENTS, "x" * 30, "2019-03-04", "4 March 2004", "that year"]), max_size=30).map("".join))
+@given(
+    st.lists(st.sampled_from([*FRAGMENTS, "x" * 30, "2019-03-04", "4 March 2004", "that year"]), max_size=30).map(
+        "".join
+    )
+)
 def test_searching_near_clues_finds_what_searching_everywhere_does(text):
     quick = find_dates(text), find_numbers(text)
     with pytest.MonkeyPatch.context() as patch:
         for module in ("dates", "numbers"):
-            patch.setattr(f"eventmill.labelers.{module}.near", lambda pattern, clue, text, reach: pattern.finditer(text))
+            patch.setattr(
+                f"eventmill.labelers.{module}.near", lambda pattern, clue, text, reach: pattern.finditer(text)
+            )
         assert quick == (find_dates(text), find_numbers(text))

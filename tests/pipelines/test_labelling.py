@@ -153,3 +153,21 @@ def test_records_without_names_are_found_by_their_figures(project):
     project.table("payment", "amount,date\n1234567,2020-03-14\n")
     project.texts("A payment of $1,234,567 was made on March 14, 2020.", "Nothing was paid on March 14, 2020.")
     assert project.events() == [("d0", {"amount": "$1,234,567", "date": "March 14, 2020"})]
+
+
+def test_a_run_inside_the_documents_is_not_read_and_an_edited_schema_is_not_lost(project):
+    project.table("acquisition", DEALS)
+    project.texts("Borg Systems bought Acme Labs for $5 million.")
+    project.out = project.documents / "run"
+    assert project.events() == project.events()
+    saved = project.out / "schema.yaml"
+    saved.write_text(saved.read_text().replace("price: number", "price: name"))
+    with pytest.raises(EventmillError, match="has been edited"):
+        project.label()
+    assert (
+        eventmill.label(project.tables, project.documents, project.out, schema=saved)
+        .manifest.schema.types["acquisition"]
+        .roles["price"]
+        .kind
+        == "name"
+    )
