@@ -1,10 +1,10 @@
 """Dates that keep their precision, in cells and in text."""
 
 import datetime
-import itertools
 import re
 import unicodedata
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -164,7 +164,7 @@ def find_dates(text: str) -> list[WrittenDate]:
     taken.update(parts.start for parts in months if parts.month <= parts.year % 100)
     found += [*months, *(parts for parts in _bare_years(text) if parts.start not in taken)]
     found.sort(key=lambda parts: parts.start)
-    for earlier, later in itertools.pairwise(found):
+    for earlier, later in pairwise(found):
         _share_year(text, earlier, later)
     dates = [WrittenDate(parts.start, parts.end, Date(parts.year, parts.month, parts.day)) for parts in found]
     return _resolve_pointers(text, [written for written in dates if written.date.is_valid()])

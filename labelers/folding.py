@@ -5,11 +5,11 @@ or of digits stands between single spaces, so a plain substring search respects 
 need none, and a line break between them is lost.
 """
 
-import itertools
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -79,7 +79,7 @@ class Folded:
 
     def pieces(self) -> list[str]:
         marks = self.bounds()
-        return [self.text[left + 1 : right] for left, right in itertools.pairwise(marks)]
+        return [self.text[left + 1 : right] for left, right in pairwise(marks)]
 
 
 def fold_together(texts: Sequence[str]) -> Folded:

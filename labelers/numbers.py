@@ -1,11 +1,11 @@
 """Numbers in text, by value: separators, scale words, numerals, percentages, units and rounding."""
 
-import itertools
 import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
+from itertools import pairwise
 
 from eventmill.labelers import numerals
 from eventmill.labelers.searching import near
@@ -136,7 +136,7 @@ def _scaled(number: WrittenNumber, factor: Decimal, measure: str | None) -> Writ
 
 def _ranges(text: str, numbers: list[WrittenNumber]) -> Iterator[WrittenNumber]:
     """In `5 to 6 million` the first figure shares the second one's scale."""
-    for low, high in itertools.pairwise(numbers):
+    for low, high in pairwise(numbers):
         linked = not high.bare and text[low.end - 1].isdecimal() and _RANGE_LINK.fullmatch(text, low.end, high.start)
         if linked and (found := _DIGITS.search(text, high.start, high.end)) and found["scale"]:
             yield _scaled(low, Decimal(1).scaleb(power_of(found["scale"])), high.measure)

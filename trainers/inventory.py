@@ -36,6 +36,12 @@ class Inventory(Struct, frozen=True):
     def slots_of(self, event_type: str) -> list[int]:
         return [number for number, slot in enumerate(self.slots) if slot.type == event_type]
 
+    def trigger_slots(self, event_type: str, size: int) -> list[int]:
+        """The manifest's best group of `size` roles; an annotated trigger, if the model has one, joins it."""
+        groups = self.pseudo_triggers[event_type]
+        roles = {TRIGGER, *(groups[min(size, len(groups)) - 1] if size and groups else ())}
+        return [slot for slot in self.slots_of(event_type) if self.slots[slot].role in roles]
+
 
 def extend_inventory(
     known: Inventory, manifests: Sequence[Manifest], sample: Iterable[Document], tags: TagSet, with_triggers: bool

@@ -52,7 +52,7 @@ _PAPERS = {
 }
 _PTPCG = _PAPERS | {"edges": "plain", "document_layers": 2, "learning_rate": 5e-4}
 _TRANSFORMERS = {"context": "transformer", "layers": 4, "document_layers": 4, "learning_rate": 1e-4}
-_BASELINE = _PAPERS | _TRANSFORMERS | {"other_entities": False, "reject_weight": 3, "absent_types": 1}
+_BASELINE = _PAPERS | _TRANSFORMERS | {"other_entities": False, "forks": "any", "reject_weight": 3, "absent_types": 1}
 _ON_GPU = {"width": 384, "batch_tokens": 16_000, "learning_rate": 1.5e-3}
 _TINY = {"width": 32, "layers": 1, "document_layers": 1, "batch_tokens": 1500, "learning_rate": 0.015, "dropout": 0.1}
 # Heads that read a role from its tag need the tagger's own best guess, and have nothing to learn from sampling.

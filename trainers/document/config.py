@@ -50,6 +50,7 @@ class DocumentConfig(Struct, frozen=True, kw_only=True):
     annotated_triggers: bool = False
     keep_duplicates: bool = False
 
+    forks: Literal["trigger", "any"] = "trigger"
     path_memory: bool = True
     reject_weight: Annotated[float, Meta(gt=0)] = 1.5
     absent_types: Annotated[float, Meta(ge=0, le=1)] = 0.05  # the share of absent types whose empty path is trained

@@ -55,6 +55,13 @@ class PathHead(nn.Module):
     def __init__(self, config: DocumentConfig, inventory: Inventory) -> None:
         super().__init__()
         self._config, self._slots = config, [inventory.slots_of(name) for name in inventory.types]
+        self._forks = set(range(len(inventory.slots)))  # the slots at which a path may take several entities
+        if config.forks == "trigger":
+            triggers = {
+                slot for name in inventory.types for slot in inventory.trigger_slots(name, config.pseudo_triggers)
+            }
+            self._slots = [sorted(slots, key=lambda slot: slot not in triggers) for slots in self._slots]
+            self._forks = {slot for slot in self._forks if slot in triggers or inventory.slots[slot].plural}
         self.context = self._make_context(config, inventory)
         self.types = TypeDetector(len(inventory.types), config.width)
         self.role_vectors = nn.Parameter(torch.randn(len(inventory.slots), config.width) * 0.5)
@@ -168,6 +175,8 @@ class PathHead(nn.Module):
         branches: list[Branches] = []
         for path, scores in zip(paths, logits, strict=True):
             room, wanted = self._config.max_paths - widths[path.example, path.type] + 1, int((scores >= 0).sum())
+            if self._slots[path.type][len(path.picks)] not in self._forks:
+                wanted = min(1, wanted)
             if wanted > room:
                 warnings.warn(
                     "Some records were left out at the limit of max_paths for one type in one window.", stacklevel=1

@@ -13,18 +13,11 @@ from eventmill.trainers.document.cliques import decode_graph, members
 from eventmill.trainers.document.config import DocumentConfig
 from eventmill.trainers.document.context import DocumentTransformer
 from eventmill.trainers.document.detection import TypeDetector, detection_loss
-from eventmill.trainers.inventory import TRIGGER, Inventory
+from eventmill.trainers.inventory import Inventory
 from eventmill.trainers.layers.encoders import BiLSTM, Dropout
 
 _TAG_WIDTH = 32
 Graphs = NDArray[np.bool_]  # [examples, entities, entities], numbered within each example
-
-
-def trigger_slots(inventory: Inventory, event_type: str, size: int) -> list[int]:
-    """The manifest's best group of `size` roles; an annotated trigger, if the model has one, joins it."""
-    groups = inventory.pseudo_triggers[event_type]
-    roles = {TRIGGER, *(groups[min(size, len(groups)) - 1] if size and groups else ())}
-    return [slot for slot in inventory.slots_of(event_type) if inventory.slots[slot].role in roles]
 
 
 class _EntityLSTM(nn.Module):
@@ -42,7 +35,7 @@ class PlainGraphHead(nn.Module):
     def __init__(self, config: DocumentConfig, inventory: Inventory) -> None:
         super().__init__()
         self._slots = [inventory.slots_of(name) for name in inventory.types]
-        self._triggers = [trigger_slots(inventory, name, config.pseudo_triggers) for name in inventory.types]
+        self._triggers = [inventory.trigger_slots(name, config.pseudo_triggers) for name in inventory.types]
         self._clique_size = max(map(len, self._triggers))
         is_lstm = config.context == "lstm"
         self.context = (_EntityLSTM if is_lstm else DocumentTransformer)(config, len(inventory.tags))

@@ -4,7 +4,7 @@ Sequences advance together, longest first, so each step handles only those that 
 from the forward-backward algorithm directly, which spares autograd a graph with several nodes for every step.
 """
 
-import itertools
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -105,7 +105,7 @@ class CRF(nn.Module):
         transitions = (self.transitions + self.barred).float()
         best = self._in_lockstep(emissions.float(), lockstep)
         by_step = best.split(lockstep.sizes)
-        for before, current in itertools.pairwise(by_step):
+        for before, current in pairwise(by_step):
             current += (before[: len(current), :, None] + transitions).amax(1)
         # Going back, only the one tag that was taken needs its predecessor found.
         scores, into = best.cpu().numpy(), transitions.T.cpu().numpy()
