@@ -67,15 +67,18 @@ class Runner:
 
     def run(self, job: Job[Any, Result], folder: str) -> Result:
         with self._progress.stage(job.name, len(job.tasks)) as report, _polling(f"{folder}/finished", report):
-            self.submit(job, folder).wait_until_finish()
+            self.submit(job, folder)
         return load_result(job, folder)
 
-    def submit(self, job: Job[Any, Any], folder: str) -> Any:
+    def submit(self, job: Job[Any, Any], folder: str) -> None:
+        """Waits for the job, unless this is a dry run."""
         with _quiet_beam(), loopback_only():
             pipeline = self._local_pipeline() if self.is_local else self._remote_pipeline(job.name)
             pipeline | RunJob(job, folder)
             try:
-                return pipeline.run()
+                result = pipeline.run()
+                if not self.is_dry_run:
+                    result.wait_until_finish()
             except Exception as error:
                 self._explain(error)
                 raise
@@ -102,6 +105,8 @@ class Runner:
             self._pool.check_alive()
         if system_error := re.findall(r"\[Errno \d+\] [^\n\[]*", str(error)):
             raise EventmillError(f"A worker could not go on: {system_error[-1].strip()}") from None
+        if not self.is_local:
+            raise EventmillError(f"The job failed on {self.name}: {error}") from None
 
 
 def _parse_options(flags: list[str]) -> PipelineOptions:
