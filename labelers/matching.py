@@ -149,7 +149,7 @@ class DocumentMatcher:
         In a very long document, only the text around the offset `anchor` is searched.
         """
         folded = self._folded
-        centre = int(folded.places[min(len(folded.places) - 1, np.searchsorted(folded.origins, anchor))])
+        centre = int(folded.places[min(len(folded.places) - 1, int(np.searchsorted(folded.origins, anchor)))])
         within = Span(max(0, centre - _NEARBY), centre + _NEARBY)
         items = (
             [self._find_folded(item, fold(item), "name", within) for item in value.text.split("、")]
