@@ -35,7 +35,7 @@ WEIGHTS: dict[str, Evidence] = {
         "cue_lacking": -1.0,
         "distance": -0.3,
         "one_name": -6.0,
-        "figures_agree": 1.0,
+        "figures_agree": 1.6,
         "dates_agree": 0.3,
         "dates_conflict": -1.6,
         "dates_elsewhere": -1.5,

@@ -127,7 +127,8 @@ class Weigher:
             "figures_agree": sum(
                 match.kind != "name" and not directness(m) and self._surprise(match, m) > 2 for match, m in chosen
             )
-            * (len(names) > 1),
+            * (len(names) > 1)
+            * chance,
             "dates_agree": sum(match.date is not None for match, _ in chosen),
             "dates_conflict": signs.dates_conflict(scanned, place, candidate.matches, chosen),
             "longer_name": any(signs.in_longer_name(scanned, place, match, mention) for match, mention in chosen)
