@@ -44,7 +44,10 @@ def subject_name(title: str | None) -> str:
 def subject_mentions(title: str, text: str) -> list[Mention]:
     """Pronouns, a part of the name, and descriptions such as "the company" that stand for a document's subject."""
     name = subject_name(title)
-    pronouns = {kind: list(pattern.finditer(text)) for kind, pattern in _PRONOUNS.items()}
+    pronouns = {
+        kind: [each for each in pattern.finditer(text) if not _is_in_a_title(each)]
+        for kind, pattern in _PRONOUNS.items()
+    }
     # What opens a sentence is most often the subject, so those pronouns count for more.
     votes = {kind: sum(1 + 3 * each[0][0].isupper() for each in found) for kind, found in pronouns.items()}
     descriptions = _descriptions(title, text)
@@ -69,6 +72,12 @@ def subject_mentions(title: str, text: str) -> list[Mention]:
     # A part of a thing's name (Catania, for Calcio Catania) counts once the text keeps using it alone.
     parts = (_alone(word, text, "short_name") for word in words if word != name and word.lower() not in text)
     return references + [mention for mentions in parts if len(mentions) >= _HABITUAL for mention in mentions]
+
+
+def _is_in_a_title(pronoun: re.Match[str]) -> bool:
+    """A capital after another word: "Come and Get It"."""
+    before = pronoun.string[max(0, pronoun.start() - 2) : pronoun.start()]
+    return pronoun[0][0].isupper() and before[:1].isalnum() and before[1:] == " "
 
 
 def _descriptions(title: str, text: str) -> list[Mention]:

@@ -12,7 +12,7 @@ from torch import distributed
 
 from eventmill.schemas.errors import EventmillError
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
 def pick_device(name: str | None = None) -> torch.device:
@@ -35,6 +35,7 @@ def _keep_freed_memory() -> None:
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
         mallopt(_M_MMAP_THRESHOLD, 2**30)
+        mallopt(_M_ARENA_MAX, 1)  # the arenas of other threads would not keep theirs
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:

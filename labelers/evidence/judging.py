@@ -40,10 +40,10 @@ WEIGHTS: dict[str, Evidence] = {
         "dates_conflict": -1.6,
         "dates_elsewhere": -1.5,
         "earlier_mentions": -0.4,
-        "longer_name": -2.3,
+        "longer_name": -3.2,
         "common_word": -0.7,
         "list": -0.8,
-        "other_deed": -2.0,
+        "other_deed": -2.6,
         "two_sentences": -0.5,
     },
     # The tie has settled who is meant. What is left is which of the document's sentences, if any, states the event.

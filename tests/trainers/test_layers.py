@@ -19,7 +19,7 @@ def test_crf_loss_gradient_and_decoding_equal_brute_force(lengths, seed, partial
     torch.manual_seed(seed)
     crf, ragged = CRF(2), Ragged(lengths, CPU)
     nn.init.normal_(crf.transitions)
-    emissions = (3 * torch.randn(sum(lengths), 5)).requires_grad_()
+    emissions = (3 * torch.randn(sum(lengths), 5) + torch.eye(5)[0] * (seed % 12)).requires_grad_()
     gold, best, expected = [], [], 0
     for rows in emissions.split(lengths):
         paths = [

@@ -100,10 +100,21 @@ class CRF(nn.Module):
 
     @torch.no_grad()
     def decode(self, emissions: Tensor, ragged: Ragged) -> Integers:
-        """The best tag of each row (Viterbi)."""
-        lockstep = _Lockstep(ragged)
-        transitions = (self.transitions + self.barred).float()
-        best = self._in_lockstep(emissions.float(), lockstep)
+        """The best tag of each row."""
+        emissions, transitions = emissions.float(), (self.transitions + self.barred).float()
+        # A tag other than O changes two transitions. Where O leads by more than they could gain at every step, as in
+        # most sentences, the answer is known without a search.
+        gain = 2 * (transitions.max() - transitions[0, 0])
+        is_open = (emissions[:, 0] - emissions[:, 1:].amax(1) <= gain).cpu().numpy()
+        searched = np.bincount(ragged.owners, is_open, len(ragged)) > 0
+        tags, rows = np.zeros(ragged.total, dtype=np.int64), np.flatnonzero(searched[ragged.owners])
+        if len(rows):
+            rest = Ragged(ragged.lengths[searched], ragged.device)
+            tags[rows] = self._viterbi(emissions.index_select(0, ragged.tensor(rows)), transitions, _Lockstep(rest))
+        return tags
+
+    def _viterbi(self, emissions: Tensor, transitions: Tensor, lockstep: _Lockstep) -> Integers:
+        best = self._in_lockstep(emissions, lockstep)
         by_step = best.split(lockstep.sizes)
         for before, current in pairwise(by_step):
             current += (before[: len(current), :, None] + transitions).amax(1)

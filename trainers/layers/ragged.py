@@ -11,7 +11,7 @@ from torch import Tensor
 from eventmill.trainers.tokens import Integers
 
 # What one more padded matrix costs, in rows of padding. A GPU prefers few large calls.
-_BUCKET_COST = {"cpu": 250}
+_BUCKET_COST = {"cpu": 500}
 _GPU_BUCKET_COST = 20_000
 
 
