@@ -104,6 +104,7 @@ def main():
                 name, run.path, f"{scratch}/model", max_minutes=options.minutes, settings=settings
             )
             extractor = load_model(f"{scratch}/model").extractor.to(device)
+            list(with_predictions(extractor, islice(run.documents("dev"), options.predict)))  # to warm up
             began = time.perf_counter()
             predicted = [events for _, events in with_predictions(extractor, documents)]
             speed = len(documents) / (time.perf_counter() - began)
