@@ -149,7 +149,7 @@ def test_the_public_samples_agree_with_independent_counts(shared, tmp_path):
 
     from eventmill.schemas.freebase import read_cvt_types
 
-    assert len(read_cvt_types(str(formats / "freebase-schema.txt.gz"))) == 389
+    assert len(read_cvt_types(str(formats / "freebase-schema.txt.gz"))) == 389 + 3  # mediators and foreign ones
     films = shared / "data" / "tasks" / "wikipedia" / "tables" / "freebase-films.nq.gz"
     drafted = yaml.safe_load(eventmill.draft_schema([films, formats / "freebase-schema.txt.gz"]))
     assert drafted == {"types": {"film.performance": {"roles": {"film": "name", "actor": "name", "character": "name"}}}}
