@@ -193,7 +193,10 @@ def test_a_users_matcher_and_filter(project):
 
 @pytest.mark.slow
 @pytest.mark.skipif(not os.environ.get("CI"), reason="downloads a model; set CI=true to run it")
-def test_an_entailment_model_overrules_a_misleading_cue(project):
+def test_an_entailment_model_overrules_a_misleading_cue(project, request):
+    from huggingface_hub import close_session
+
+    request.addfinalizer(close_session)  # the hub keeps its connection alive, and a later test counts open sockets
     project.table("acquisition", DEALS + UNSEEN)
     project.texts("Borg Systems bought Acme Labs.", "Cyon Media never bought Dynex Foods.")
     assert len(project.events()) == 2

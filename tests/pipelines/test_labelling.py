@@ -56,14 +56,10 @@ def test_the_labels_do_not_depend_on_how_the_corpus_is_cut(example, tmp_path, sm
 @pytest.mark.slow
 def test_workers_listen_and_connect_on_loopback_only(example, tmp_path, small_parts):
     driver = os.getpid()
-    # Sockets that other tests left in this process are not this run's.
-    earlier = {(each.laddr, each.raddr) for each in psutil.Process().net_connections("inet")}
-    earlier = {(tuple(local), tuple(remote)) for local, remote in earlier}
 
     def note_sockets(event, document):
         if not (path := tmp_path / f"sockets-{os.getpid()}").exists():
             sockets = [each for pid in (driver, os.getpid()) for each in psutil.Process(pid).net_connections("inet")]
-            sockets = [each for each in sockets if (each.laddr, each.raddr) not in earlier]
             path.write_text(
                 "\n".join(address.ip for each in sockets for address in (each.laddr, each.raddr) if address)
             )
