@@ -1,12 +1,11 @@
 """From verdicts to a labelled document: events, entities and what each sentence is good for."""
 
-from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from eventmill.labelers.candidates import Match, Reason, Scanned, Verdict, directness
+from eventmill.labelers.candidates import Match, Reason, Scanned, Verdict, count_before, directness
 from eventmill.labelers.entities import entities_of, listed_with, relations_of
 from eventmill.labelers.matching import outermost
 from eventmill.labelers.plan import Plan
@@ -90,10 +89,9 @@ def _is_doubtful(verdict: Verdict) -> bool:
 def _sentences(scanned: Scanned, verdicts: Sequence[Verdict], has_cue: Callable[[str], bool]) -> Iterator[Sentence]:
     """A miss is not a negative: tables are incomplete, so a sentence is negative only if nothing speaks for it."""
     whole = keep_whole(scanned.sentences, [verdict.place for verdict in verdicts if not verdict.reason])
-    starts = [sentence.start for sentence in whole]
     of_sentence: defaultdict[int, list[Verdict]] = defaultdict(list)
     for verdict in verdicts:
-        for number in range(bisect_right(starts, verdict.place.start) - 1, bisect_left(starts, verdict.place.end)):
+        for number in range(count_before(whole, verdict.place.start + 1) - 1, count_before(whole, verdict.place.end)):
             of_sentence[number].append(verdict)
     near_misses = {sentence.start for sentence in scanned.near_misses}
     for number, span in enumerate(whole):

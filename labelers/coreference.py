@@ -69,13 +69,13 @@ def subject_mentions(title: str, text: str) -> list[Mention]:
             + _alone(words[-1], text, "surname")
         )
     references = [Mention(*found.span(), "pronoun") for found in pronouns["thing"]] + descriptions
-    # A part of a thing's name (Catania, for Calcio Catania) counts once the text keeps using it alone.
+    # A part of a thing's name (Dunmere, for Athletic Dunmere) counts once the text keeps using it alone.
     parts = (_alone(word, text, "short_name") for word in words if word != name and word.lower() not in text)
     return references + [mention for mentions in parts if len(mentions) >= _HABITUAL for mention in mentions]
 
 
 def _is_in_a_title(pronoun: re.Match[str]) -> bool:
-    """A capital after another word: "Come and Get It"."""
+    """A capital after another word: "Leave Without It"."""
     before = pronoun.string[max(0, pronoun.start() - 2) : pronoun.start()]
     return pronoun[0][0].isupper() and before[:1].isalnum() and before[1:] == " "
 

@@ -1,6 +1,5 @@
 """Verifying the records suggested for one document: which of their values are there, and in which places."""
 
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
@@ -8,7 +7,7 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from eventmill.labelers import coreference
-from eventmill.labelers.candidates import Candidate, Match, Reason, Scanned, directness
+from eventmill.labelers.candidates import Candidate, Match, Reason, Scanned, count_before, directness
 from eventmill.labelers.dates import Date
 from eventmill.labelers.index import Record, RecordIndex, Value
 from eventmill.labelers.matching import DocumentMatcher, outermost
@@ -39,12 +38,8 @@ class DocumentScan:
         """A name with a full stop in it (`Mamma Mia! Here We Go Again`) does not end its sentence."""
         return keep_whole(split_sentences(self._document.text), self._matcher.punctuated_names())
 
-    @cached_property
-    def _sentence_starts(self) -> list[int]:
-        return [sentence.start for sentence in self._sentences]
-
     def _sentence_of(self, span: Span) -> Span:
-        return self._sentences[max(0, bisect_right(self._sentence_starts, span.start) - 1)]
+        return self._sentences[max(0, count_before(self._sentences, span.start + 1) - 1)]
 
     def records_by_figure(self, index: RecordIndex) -> list[int]:
         if not index.by_figure:
@@ -134,7 +129,7 @@ class DocumentScan:
 
     def _with_subject(self, sentence: Span, subject: Match) -> Span | None:
         """In "The club was relegated. In 2011, Ann Lee became manager." the subject is understood from next door."""
-        at = bisect_right(self._sentence_starts, sentence.start) - 1
+        at = count_before(self._sentences, sentence.start)
         for other in (self._sentences[at + step] for step in _NEIGHBOURS if 0 <= at + step < len(self._sentences)):
             both = Span(min(other.start, sentence.start), max(other.end, sentence.end))
             if subject.within(other) and "\n" not in self._document.text[both.start : both.end]:

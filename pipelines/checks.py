@@ -35,13 +35,14 @@ def check_record_ids(records: pa.Table) -> None:
 def check_document_ids(scans: Sequence[tuple[Part, Workspace]], reader: Reader, records: pa.Table) -> list[str]:
     """Refuses a repeated id. Returns a note on the ties that lead to no document."""
     ids = [work.read_table("ids") for _, work in scans]
-    if twice := _repeated(pa.concat_tables(ids), ["id"]):
+    every_id = pa.concat_tables(ids)
+    if twice := _repeated(every_id, ["id"]):
         holders = (part for (part, _), table in zip(scans, ids, strict=True) if twice["id"] in table["id"].to_pylist())
         inputs = {file for part in holders for file in part.files}
         paths = sorted(file.path for file in inputs if any(each.id == twice["id"] for each in reader.read([file])))
         raise EventmillError(f"{' and '.join(paths)}: two documents have the id {twice['id']!r}. Give each its own.")
     ties = pc.unique(records["document_id"].drop_null())
-    lost = ties.filter(pc.invert(pc.is_in(ties, pa.concat_tables(ids)["id"].combine_chunks())))
+    lost = ties.filter(pc.invert(pc.is_in(ties, every_id["id"].combine_chunks())))
     return [f"{len(lost):,} document_id values name no document, such as {lost[:3].to_pylist()}."] * bool(len(lost))
 
 

@@ -136,7 +136,7 @@ class Labelling:
         sources, profiles = read.sources, read.profiles
         plan = self._settle(profiles, sample)
         shared = steps.Shared(self._work, sources, staged, request.fields, request.matcher, request.keep)
-        records = shared.records()
+        records = steps.load_records(sources)
         check_record_ids(records)
 
         # What a user's matcher does cannot be fingerprinted, so its scans are never used again.

@@ -35,8 +35,9 @@ class Shared:
     matcher: Matcher | None = None
     keep: Filter | None = None
 
-    def records(self) -> pa.Table:
-        return pa.concat_tables(source.read_table("records") for source in self.sources)
+
+def load_records(sources: Iterable[Workspace]) -> pa.Table:
+    return pa.concat_tables(source.read_table("records") for source in sources)
 
 
 @lru_cache(maxsize=1)
@@ -46,7 +47,7 @@ def load_index(work: Workspace, sources: tuple[Workspace, ...], has_matcher: boo
     aliases = [(row["name"], row["alias"]) for source in sources for row in source.read_table("aliases").to_pylist()]
     key_roles = None if plan.settings.strategy == "evidence" else plan.key_roles
     # A user's matcher may find any of the other values, so one name is enough to ask it.
-    return RecordIndex(Shared(work, sources, "").records(), aliases, plan.schema, key_roles, any_name=has_matcher)
+    return RecordIndex(load_records(sources), aliases, plan.schema, key_roles, any_name=has_matcher)
 
 
 class CorpusRead(Struct):

@@ -49,7 +49,7 @@ def fit_evidence(observations: Observations, schema: Schema, records: pa.Table, 
     for name in schema.types:
         mine = pc.equal(records["type"], name).to_numpy()
         finder, sightings = CueFinder(cues[name]), list(observations.sample.sightings.get(name, {}).values())
-        found = [finder.find(blanked(s.text, Span(0, len(s.text)), _spans(s)), 0) for s in sightings]
+        found = [finder.find(blanked(s.text, Span(0, len(s.text)), s.spans()), 0) for s in sightings]
         cued = sum(max((cue.weight for cue in each), default=0) for each in found) / (len(found) + 2)
         types[name] = TypeFit(
             cues[name],
@@ -61,10 +61,6 @@ def fit_evidence(observations: Observations, schema: Schema, records: pa.Table, 
     return Fit(
         types, observations.documents, observations.name_documents, observations.best_coverage, observations.places
     )
-
-
-def _spans(sighting: Sighting) -> list[Span]:
-    return [Span(start, end) for _, start, end in sighting.arguments]
 
 
 def _pooled(hits: NDArray[np.bool_], mine: NDArray[np.bool_]) -> float:

@@ -133,7 +133,7 @@ class _TypeLexicon:
 def _distinct(sightings: Iterable[Sighting]) -> dict[str, list[Span]]:
     sentences: defaultdict[str, list[Span]] = defaultdict(list)
     for sighting in sightings:
-        sentences[sighting.text] += (Span(start, end) for _, start, end in sighting.arguments)
+        sentences[sighting.text] += sighting.spans()
     return sentences
 
 

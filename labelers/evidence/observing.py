@@ -28,6 +28,9 @@ class Sighting(Struct, frozen=True, order=True, array_like=True):
     arguments: tuple[tuple[str, int, int], ...]  # role, start and end in `text`
     plain: tuple[str, ...]  # the roles whose value occurs only once here
 
+    def spans(self) -> list[Span]:
+        return [Span(start, end) for _, start, end in self.arguments]
+
 
 class Sample(Struct):
     """Records and sentences are drawn by least hash, so the sample does not depend on how the work was divided."""

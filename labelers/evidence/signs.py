@@ -23,7 +23,7 @@ _AGENT = re.compile(
 
 
 def in_longer_name(scanned: Scanned, place: Span, match: Match, mention: Mention) -> bool:
-    """Part of another record's name, or of a run of capitalised words: `Angel` in "The Blue Angel"."""
+    """Part of another record's name, or of a run of capitalised words: `Harbour` in "The Grey Harbour"."""
     if match.kind != "name" or directness(mention) > 1:
         return False
     text = scanned.document.text
@@ -31,7 +31,7 @@ def in_longer_name(scanned: Scanned, place: Span, match: Match, mention: Mention
         return True
     before = _NAME_BEFORE.search(text, max(place.start, mention.start - 30), mention.start)
     after = _NAME_AFTER.match(text, mention.end, place.end)
-    if after and "s " in after[0][:4] and " " in match.value:  # Spielberg's Jaws
+    if after and "s " in after[0][:4] and " " in match.value:  # Corliss's Grey Harbour
         after = None
     words = [found[1] for found in (before, after) if found and found.start() > place.start]
     return any(
@@ -40,7 +40,7 @@ def in_longer_name(scanned: Scanned, place: Span, match: Match, mention: Mention
 
 
 def _is_part_of_title(scanned: Scanned, match: Match) -> bool:
-    """In a page called "Batman Begins", which the tables also know, `Batman` is not the film of that name."""
+    """In a page called "Norex Labs", which the tables also know, `Norex` is not the firm of that name."""
     title = subject_name(scanned.document.title)
     if match.value == title or match.value not in title:
         return False
