@@ -1,6 +1,7 @@
 """The device, its precision, and the other processes that `torchrun` may have started."""
 
 import ctypes
+import gc
 import os
 import sys
 from collections.abc import Iterator, Sequence
@@ -67,5 +68,8 @@ def joining_team(device: torch.device) -> Iterator[Team]:
     distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
     try:
         yield Team(device, distributed.get_rank(), distributed.get_world_size())
+        distributed.barrier()  # the others wait while the leader saves
     finally:
+        # A group that a dead model still holds keeps its threads, and one that runs as Python exits aborts the process.
+        gc.collect()
         distributed.destroy_process_group()
