@@ -1,7 +1,9 @@
 """A run: shards, the schema, the rejects and the manifest that seals them."""
 
+import hashlib
 import os
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any, TypeVar
@@ -16,8 +18,10 @@ from eventmill.schemas.event_schema import Schema, dump_schema
 from eventmill.schemas.files import InputFile
 from eventmill.schemas.folders import OutputFolder
 from eventmill.schemas.shards import FORMAT_VERSION, read_shard
+from eventmill.schemas.survey import SURVEY_FILE
 
 Sealed = TypeVar("Sealed")
+REPORT_FILE, CARD_FILE = _PAGES = "report.html", "README.md"
 
 
 class RoleImportance(Struct, frozen=True):
@@ -89,8 +93,42 @@ class Run:
                 yield from read_shard(shard)
 
 
-def run_folder(path: str) -> OutputFolder:
-    return OutputFolder(files.absolute(path), "manifest.json", ("shards", "schema.yaml", "rejects.parquet"))
+class RunFolder(OutputFolder):
+    """Beside its data a run has two pages, the report and the dataset card.
+
+    Users have files of those names too, and edit cards. So a page ends in a stamp of its content, and is ours to
+    replace only while the stamp holds.
+    """
+
+    def owns(self, path: str) -> bool:
+        return super().owns(path) or (path in [f"{self.path}/{name}" for name in _PAGES] and _is_stamped(path))
+
+    @contextmanager
+    def writing(self) -> Iterator[str]:
+        with super().writing() as staged:
+            yield staged
+            for page in filter(_is_stamped, (f"{self.path}/{name}" for name in _PAGES)):
+                files.remove(page)  # it tells of the run that is about to go
+
+    def write_page(self, name: str, text: str) -> bool:
+        """Returns False, and writes nothing, if the user has a file of that name."""
+        path, content = f"{self.path}/{name}", text.encode(errors="replace")
+        if is_free := not files.exists(path) or _is_stamped(path):
+            files.write_bytes(path, content + _stamp(content))
+        return is_free
+
+
+def _stamp(content: bytes) -> bytes:
+    return f"\n<!-- eventmill {hashlib.blake2b(content, digest_size=8).hexdigest()} -->\n".encode()
+
+
+def _is_stamped(path: str) -> bool:
+    content = files.read_bytes(path) if files.exists(path) else b""
+    return content.endswith(_stamp(content[: -len(_stamp(b""))]))
+
+
+def run_folder(path: str) -> RunFolder:
+    return RunFolder(files.absolute(path), "manifest.json", ("shards", "schema.yaml", "rejects.parquet", SURVEY_FILE))
 
 
 def seal_run(staged: str, manifest: Manifest) -> None:
