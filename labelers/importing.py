@@ -20,7 +20,6 @@ from eventmill.schemas.exchange import IMPORTERS, duee, split_in_name
 from eventmill.schemas.files import InputFile
 from eventmill.schemas.progress import Progress
 from eventmill.schemas.records import RECORD_COLUMNS, RawRecord, Table, to_arrow
-from eventmill.schemas.rows import JSON_FORMATS
 from eventmill.schemas.runs import Manifest, run_folder, seal_run
 from eventmill.schemas.shards import ShardWriter
 
@@ -29,7 +28,7 @@ _SHARD_DOCUMENTS = 10_000
 
 def import_corpus(paths: Sequence[str], format_name: str, out: str, given: Schema, progress: Progress) -> None:
     check_choice("import format", format_name, IMPORTERS)
-    inputs, skipped = files.find_files(paths, JSON_FORMATS)
+    inputs, skipped = files.find_files(paths, IMPORTERS[format_name].formats)
     if format_name == "duee":
         given, inputs = duee.take_schema(given, inputs)
     lost: Counter[str] = Counter()
@@ -69,19 +68,16 @@ def import_corpus(paths: Sequence[str], format_name: str, out: str, given: Schem
 
 
 def _documents(inputs: Sequence[InputFile], format_name: str, ids: set[str], lost: Counter[str]) -> Iterator[Document]:
-    for file in inputs:
-        named_split = split_in_name(file.path)
-        for document in IMPORTERS[format_name](file.path, lost):
-            if document.id in ids:
-                raise EventmillError(f"{file.path}: a second document has the id {document.id!r}. Give each its own.")
-            ids.add(document.id)
-            yield replace(
-                document,
-                split=document.split or named_split or split_of(document),
-                events=tuple(replace(event, source=event.source or "imported") for event in document.events),
-                sentences=document.sentences
-                or tuple(label_by_arguments(split_sentences(document.text), document.events)),
-            )
+    for path, document in IMPORTERS[format_name].read(inputs, lost):
+        if document.id in ids:
+            raise EventmillError(f"{path}: a second document has the id {document.id!r}. Give each its own.")
+        ids.add(document.id)
+        yield replace(
+            document,
+            split=document.split or split_in_name(path) or split_of(document),
+            events=tuple(replace(event, source=event.source or "imported") for event in document.events),
+            sentences=document.sentences or tuple(label_by_arguments(split_sentences(document.text), document.events)),
+        )
 
 
 def _as_table(documents: Sequence[Document]) -> Table:

@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 
 from torch import Tensor, nn
 
-from eventmill.schemas.documents import Document, Event
+from eventmill.schemas.documents import Document
 
 AnyExample = TypeVar("AnyExample", bound=Sized)  # its length is its number of tokens
 
@@ -21,8 +21,8 @@ class Extractor(nn.Module, ABC, Generic[AnyExample]):
         """The mean loss. `progress` runs from 0 to 1 over the training."""
 
     @abstractmethod
-    def extract(self, texts: Sequence[str]) -> list[list[Event]]:
-        """Each text's events. It takes text alone, so that no gold label can reach a prediction."""
+    def extract(self, documents: Sequence[Document]) -> list[Document]:
+        """Each document again, with the labels that the model finds in it."""
 
 
 def by_token_budget(examples: Iterable[AnyExample], budget: int) -> Iterator[list[AnyExample]]:

@@ -12,18 +12,13 @@ from msgspec import Struct
 
 from eventmill.schemas import files
 from eventmill.schemas.documents import Language
-from eventmill.schemas.errors import EventmillError, check_choice
+from eventmill.schemas.errors import EventmillError
 from eventmill.schemas.folders import OutputFolder
 from eventmill.schemas.runs import read_seal, write_seal
-from eventmill.trainers.document.config import DocumentConfig
-from eventmill.trainers.document.model import DocumentExtractor
 from eventmill.trainers.extractor import Extractor
-from eventmill.trainers.inventory import Inventory
-from eventmill.trainers.layers.embedding import TokenEmbedding
-from eventmill.trainers.layers.pretrained import EncoderFiles, PieceTokenizer, PretrainedEmbedding
-from eventmill.trainers.models import MODELS
+from eventmill.trainers.models import recipe_of
+from eventmill.trainers.recipe import Vocabulary, Weights
 from eventmill.trainers.settings import LoopConfig
-from eventmill.trainers.tokens import Tokenizer, VocabularyTokenizer
 
 FORMAT_VERSION = 1
 
@@ -46,16 +41,16 @@ class ModelCard(Struct, frozen=True, kw_only=True):
     model: str
     language: Language
     seed: int
-    config: DocumentConfig
+    config: Any  # this and the inventory have the types that the model's recipe names
     loop: LoopConfig
-    inventory: Inventory
+    inventory: Any
     history: History = History()
 
 
 @dataclass(frozen=True, slots=True)
 class Model:
     card: ModelCard
-    vocabulary: list[str] | EncoderFiles
+    vocabulary: Vocabulary
     extractor: Extractor[Any]
 
 
@@ -63,22 +58,12 @@ def model_folder(path: str) -> OutputFolder:
     return OutputFolder(files.absolute(path), "config.json", ("model.safetensors", "vocabulary.json"))
 
 
-def build_model(card: ModelCard, vocabulary: list[str] | EncoderFiles) -> Model:
+def build_model(card: ModelCard, vocabulary: Vocabulary) -> Model:
     """With fresh weights."""
-    check_choice("model", card.model, MODELS)
-    config = card.config
-    tokenizer: Tokenizer
-    if isinstance(vocabulary, EncoderFiles):
-        tokenizer = PieceTokenizer(vocabulary)
-        embedding: torch.nn.Module = PretrainedEmbedding(vocabulary, tokenizer, config.width, config.freeze_encoder)
-    else:
-        tokenizer = VocabularyTokenizer(vocabulary, config.tokens)
-        embedding = TokenEmbedding(len(vocabulary), config.width, config.token_dropout)
-    extractor = DocumentExtractor(config, card.inventory, tokenizer, embedding, MODELS[card.model].head)
-    return Model(card, vocabulary, extractor)
+    return Model(card, vocabulary, recipe_of(card.model).build(card.config, card.inventory, vocabulary))
 
 
-def inherit_weights(module: torch.nn.Module, weights: dict[str, torch.Tensor]) -> None:
+def inherit_weights(module: torch.nn.Module, weights: Weights) -> None:
     """Copy those that the module also has. Where it has more types, roles or words, they are its leading rows."""
     with torch.no_grad():
         for name, tensor in module.state_dict().items():
@@ -93,14 +78,23 @@ def save_model(model: Model, history: History, staged: str) -> None:
 
 
 def load_card(path: str) -> ModelCard:
-    return read_seal(model_folder(path), "model", ModelCard, FORMAT_VERSION)
+    card = read_seal(model_folder(path), "model", ModelCard, FORMAT_VERSION)
+    recipe = recipe_of(card.model)
+    try:
+        config, inventory = (
+            msgspec.convert(card.config, recipe.config),
+            msgspec.convert(card.inventory, recipe.inventory),
+        )
+    except msgspec.ValidationError as error:
+        raise EventmillError(f"{path}/config.json does not describe a {card.model} model: {error}.") from None
+    return msgspec.structs.replace(card, config=config, inventory=inventory)
 
 
 def load_model(path: str) -> Model:
     folder, card = model_folder(path), load_card(path)
     try:
         model = build_model(
-            card, msgspec.json.decode(files.read_bytes(f"{folder.path}/vocabulary.json"), type=list[str] | EncoderFiles)
+            card, msgspec.json.decode(files.read_bytes(f"{folder.path}/vocabulary.json"), type=Vocabulary)
         )
         model.extractor.load_state_dict(read_tensors(f"{folder.path}/model.safetensors"))
     except (msgspec.DecodeError, RuntimeError) as error:
@@ -110,14 +104,14 @@ def load_model(path: str) -> Model:
     return model
 
 
-def write_tensors(path: str, tensors: dict[str, torch.Tensor]) -> None:
+def write_tensors(path: str, tensors: Weights) -> None:
     files.write_bytes(
         path,
         safetensors.torch.save({name: tensor.detach().cpu().clone().contiguous() for name, tensor in tensors.items()}),
     )
 
 
-def read_tensors(path: str) -> dict[str, torch.Tensor]:
+def read_tensors(path: str) -> Weights:
     try:
         return safetensors.torch.load(files.read_bytes(path))
     except safetensors.SafetensorError as error:

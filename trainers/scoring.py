@@ -1,11 +1,11 @@
-"""The record scorer of Doc2EDAG and its successors. The unit is a role slot, and records pair up greedily."""
+"""Score reports, and the record scorer of Doc2EDAG, whose unit is a role slot and whose records pair up greedily."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from typing import Literal
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from eventmill.schemas.documents import Document, Event, Source, Span, Split
 
@@ -25,15 +25,26 @@ class Score(Struct, frozen=True):
     gold: int
 
 
-class Report(Struct, frozen=True):
+_NOTHING = Score(0, 0, 0, 0, 0, 0)
+
+
+class Trial(Struct, frozen=True):
+    """What is scored, and by which rules."""
+
     split: Split
     gold_source: Source
+    protocol: Protocol = "strict"
+
+
+class Report(Trial, frozen=True, kw_only=True):
     documents: int
+    unit: str = "role slots"  # what `micro` and `types` count
     micro: Score
     average_f1: float  # the mean over types
-    single: Score  # documents with at most one gold record
-    multi: Score
     types: dict[str, Score]
+    single: Score = _NOTHING  # documents with at most one gold record
+    multi: Score = _NOTHING
+    tasks: dict[str, Score] = {}  # the measures of the model's own paper, such as "trigger classification"
 
 
 def count_slots(predicted: Sequence[Cells], gold: Sequence[Cells]) -> Counter[str]:
@@ -49,7 +60,8 @@ def count_slots(predicted: Sequence[Cells], gold: Sequence[Cells]) -> Counter[st
     return Counter(right=right, predicted=sum(map(len, predicted)), gold=sum(map(len, gold)))
 
 
-def _score(counts: Counter[str]) -> Score:
+def score_counts(counts: Counter[str]) -> Score:
+    """From the counts `right`, `predicted` and `gold`."""
     right, predicted, gold = counts["right"], counts["predicted"], counts["gold"]
     rates = right / max(1, predicted), right / max(1, gold), 2 * right / max(1, predicted + gold)
     precision, recall, f1 = (round(100 * rate, 2) for rate in rates)
@@ -63,25 +75,30 @@ def _records(events: Iterable[Event]) -> defaultdict[str, list[Cells]]:
     return records
 
 
-def score_documents(pairs: Iterable[tuple[Document, Sequence[Event]]], split: Split, gold_source: Source) -> Report:
-    """Score (gold document, predicted events) pairs."""
+def make_report(trial: Trial, documents: int, by_type: Mapping[str, Counter[str]], **more: Any) -> Report:
+    types = {name: score_counts(by_type[name]) for name in sorted(by_type)}
+    average = round(sum(score.f1 for score in types.values()) / max(1, len(types)), 2)
+    micro = score_counts(sum(by_type.values(), Counter()))
+    return Report(*astuple(trial), documents=documents, micro=micro, average_f1=average, types=types, **more)
+
+
+def score_documents(pairs: Iterable[tuple[Document, Document]], trial: Trial) -> Report:
+    """Score (gold, predicted) pairs."""
     by_type: defaultdict[str, Counter[str]] = defaultdict(Counter)
     single: Counter[str] = Counter()
     multi: Counter[str] = Counter()
     documents = 0
-    for document, events in pairs:
+    for document, prediction in pairs:
         documents += 1
         # Nobody knows what is in a sentence that is not labelled, so a prediction there is neither right nor wrong.
         unknown = [sentence for sentence in document.sentences if sentence.label in ("uncertain", "unused")]
-        judged = [e for e in events if not all(any(s.contains(a) for s in unknown) for a in e.arguments)]
+        judged = [e for e in prediction.events if not all(any(s.contains(a) for s in unknown) for a in e.arguments)]
         gold, predicted = _records(document.events), _records(judged)
         for name in {*gold, *predicted}:
             counts = count_slots(predicted[name], gold[name])
             by_type[name].update(counts)
             (multi if len(document.events) > 1 else single).update(counts)
-    types = {name: _score(by_type[name]) for name in sorted(by_type)}
-    average = round(sum(score.f1 for score in types.values()) / max(1, len(types)), 2)
-    return Report(split, gold_source, documents, _score(single + multi), average, _score(single), _score(multi), types)
+    return make_report(trial, documents, by_type, single=score_counts(single), multi=score_counts(multi))
 
 
 def cut_as_in_papers(document: Document) -> Document:

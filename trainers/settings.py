@@ -7,23 +7,35 @@ import msgspec
 from msgspec import Meta, Struct
 
 from eventmill.schemas.errors import EventmillError
+from eventmill.trainers.tokens import TokenUnit
 
 Config = TypeVar("Config", bound=Struct)
 Positive = Annotated[float, Meta(gt=0)]
+Count = Annotated[int, Meta(ge=1)]
+Rate = Annotated[float, Meta(ge=0, lt=1)]
+
+
+class TextConfig(Struct, frozen=True, kw_only=True):
+    """How a model reads text. Each model's own settings extend these."""
+
+    encoder: str | None = None  # a Hugging Face model in place of the embeddings
+    freeze_encoder: bool = False
+    tokens: TokenUnit = "words"
+    token_dropout: Rate = 0.05
 
 
 class LoopConfig(Struct, frozen=True, kw_only=True):
     epochs: Positive = 60
-    steps: Annotated[int, Meta(ge=1)] | None = None  # replaces `epochs`
-    batch_tokens: Annotated[int, Meta(ge=1)] = 6000  # per process, before accumulation
-    accumulation: Annotated[int, Meta(ge=1)] = 1
+    steps: Count | None = None  # replaces `epochs`
+    batch_tokens: Count = 6000  # per process, before accumulation
+    accumulation: Count = 1
     learning_rate: Positive = 6e-3
     encoder_learning_rate: Positive = 3e-5
     schedule: Literal["linear", "constant"] = "linear"
     weight_decay: Annotated[float, Meta(ge=0)] = 0.05
     clip: Positive | None = 5.0
-    evaluations: Annotated[int, Meta(ge=1)] = 12
-    dev_documents: Annotated[int, Meta(ge=1)] = 4000
+    evaluations: Count = 12
+    dev_documents: Count = 4000
     device: str | None = None
 
 

@@ -15,10 +15,7 @@ from eventmill.schemas.documents import Document, Split
 from eventmill.schemas.errors import EventmillError
 from eventmill.schemas.progress import QUIET, Progress
 from eventmill.schemas.runs import Run
-from eventmill.trainers.document.config import STRUCTURAL
 from eventmill.trainers.hardware import Team, joining_team, pick_device
-from eventmill.trainers.inventory import Inventory, extend_inventory
-from eventmill.trainers.layers.pretrained import download_encoder
 from eventmill.trainers.logs import TrainingLog
 from eventmill.trainers.loop import Course, Trainer
 from eventmill.trainers.model_folder import (
@@ -31,11 +28,10 @@ from eventmill.trainers.model_folder import (
     model_folder,
     save_model,
 )
-from eventmill.trainers.models import resolve_settings
-from eventmill.trainers.predicting import with_predictions
-from eventmill.trainers.scoring import score_documents
+from eventmill.trainers.models import recipe_of, resolve_settings
+from eventmill.trainers.recipe import Material
+from eventmill.trainers.scoring import Trial
 from eventmill.trainers.stream import BatchStream
-from eventmill.trainers.tokens import build_vocabulary
 
 _SURVEYED_DOCUMENTS = 20_000  # of each run, for the vocabulary
 
@@ -81,6 +77,10 @@ def _sample(runs: Sequence[Run], split: Split, limit: int) -> Iterator[Document]
     return chain.from_iterable(islice(run.documents(split), limit) for run in runs)
 
 
+def material_of(runs: Sequence[Run]) -> Material:
+    return Material([run.manifest for run in runs], partial(_sample, runs, "train", _SURVEYED_DOCUMENTS))
+
+
 def _count(runs: Sequence[Run], split: Split) -> int:
     return sum(run.manifest.counts.documents.get(split, 0) for run in runs)
 
@@ -88,31 +88,25 @@ def _count(runs: Sequence[Run], split: Split) -> int:
 def _new_model(
     name: str, runs: Sequence[Run], settings: Mapping[str, Any], earlier: Model | None, seed: int, team: Team
 ) -> Model:
-    inherited = {key: getattr(earlier.card.config, key) for key in STRUCTURAL} if earlier else {}
+    recipe, material = recipe_of(name), material_of(runs)
+    if earlier and type(earlier.card.config) is not recipe.config:
+        raise EventmillError(f"{name} cannot continue from a {earlier.card.model} model. Give --init a {name} model.")
+    inherited = {key: getattr(earlier.card.config, key) for key in recipe.structural} if earlier else {}
     config, loop = resolve_settings(name, settings, team.device.type == "cuda", inherited)
     if changed := [key for key, value in inherited.items() if getattr(config, key) != value]:
         raise EventmillError(
             f"The model given to --init has {changed[0]}={inherited[changed[0]]}, which cannot change."
         )
-    manifests = [run.manifest for run in runs]
-    if not any(manifest.pseudo_triggers for manifest in manifests):
-        raise EventmillError(f"{runs[0].path} has no events in its train split. Label more documents.")
-    survey = partial(_sample, runs, "train", _SURVEYED_DOCUMENTS)
-    known = earlier.card.inventory if earlier else Inventory()
-    inventory = extend_inventory(known, manifests, survey(), config.tags, config.annotated_triggers)
-    weights = earlier.extractor.state_dict() if earlier else {}
-    vocabulary = earlier.vocabulary if earlier else []
-    if config.encoder and not earlier:
-        vocabulary, pretrained = download_encoder(config.encoder)
-        weights = {f"embedding.pretrained.{key}": tensor for key, tensor in pretrained.items()}
-    elif isinstance(vocabulary, list):
-        vocabulary = build_vocabulary((document.text for document in survey()), config.tokens, vocabulary)
+    if reason := recipe.lacks(material):
+        raise EventmillError(f"{name} cannot learn from {', '.join(run.path for run in runs)}: {reason}.")
+    inventory = recipe.survey(config, material, earlier and earlier.card.inventory)
     torch.manual_seed(seed)
-    card = ModelCard(
-        model=name, language=manifests[0].language, seed=seed, config=config, loop=loop, inventory=inventory
-    )
+    vocabulary, weights = recipe.vocabulary(config, material, earlier.vocabulary if earlier else None)
+    language = runs[0].manifest.language
+    card = ModelCard(model=name, language=language, seed=seed, config=config, loop=loop, inventory=inventory)
+    torch.manual_seed(seed)
     model = build_model(card, vocabulary)
-    inherit_weights(model.extractor, weights)
+    inherit_weights(model.extractor, earlier.extractor.state_dict() if earlier else weights)
     model.extractor.to(team.device)
     return model
 
@@ -126,12 +120,12 @@ def _fit(
     deadline: float | None,
     progress: Progress,
 ) -> History:
-    loop, train_documents = model.card.loop, _count(runs, "train")
+    recipe, loop, train_documents = recipe_of(model.card.model), model.card.loop, _count(runs, "train")
 
     def score_dev() -> float | None:
-        pairs = with_predictions(model.extractor, _sample(runs, "dev", loop.dev_documents))
-        score = score_documents(pairs, "dev", runs[0].manifest.source).micro
-        return score.f1 if score.gold else None
+        trial = Trial("dev", runs[0].manifest.source)
+        report = recipe.score(model.extractor, _sample(runs, "dev", loop.dev_documents), trial)
+        return recipe.merit(report) if report.micro.gold else None
 
     shards = [shard for run in runs for shard in run.shards("train")]
     stream = BatchStream(shards, model.extractor, loop.batch_tokens, model.card.seed, team)

@@ -13,11 +13,10 @@ from eventmill.schemas.errors import EventmillError, check_choice, require
 from eventmill.schemas.exchange.event_tables import write_events
 from eventmill.schemas.progress import QUIET, Progress
 from eventmill.schemas.runs import open_run
-from eventmill.trainers.scoring import Protocol, Report, cut_as_in_papers, score_documents
+from eventmill.trainers.scoring import Protocol, Report, Trial
 
 if TYPE_CHECKING:
-    from eventmill.trainers.extractor import Extractor
-    from eventmill.trainers.model_folder import History
+    from eventmill.trainers.model_folder import History, Model
 
 Item = TypeVar("Item")
 _START_AND_EXIT_SECONDS = 2  # of a time limit: starting Python, saving the model and shutting down
@@ -47,12 +46,14 @@ def train(
     )
 
 
-def _load(model: Path) -> "Extractor[Any]":
+def _load(model: Path) -> "Model":
     require("torch", "train")
     from eventmill.trainers.hardware import pick_device
     from eventmill.trainers.model_folder import load_model
 
-    return load_model(os.fspath(model)).extractor.to(pick_device())
+    loaded = load_model(os.fspath(model))
+    loaded.extractor.to(pick_device())
+    return loaded
 
 
 def _counted(items: Iterable[Item], progress: Progress, total: int | None = None) -> Iterator[Item]:
@@ -75,23 +76,22 @@ def predict(
     inputs, skipped = files.find_files(as_list(documents), DOCUMENT_FORMATS)
     for note in files.describe_skipped(skipped):
         progress.say(note)
-    extractor = _load(model)
+    extractor = _load(model).extractor
     from eventmill.trainers.predicting import with_predictions
 
     pairs = _counted(
         with_predictions(extractor, Reader(Fields(id_field, text_field, title_field)).read(inputs)), progress
     )
-    return (Document(each.id, each.text, each.title, each.split, tuple(events)) for each, events in pairs)
+    return (predicted for _, predicted in pairs)
 
 
 def write_predictions(model: Path, documents: Iterable[Document], out: Path) -> int:
     """As JSONL, or as CSV, XLSX or Parquet tables, by the name of `out`. Returns the number of documents."""
     from eventmill.trainers.model_folder import load_card
+    from eventmill.trainers.models import recipe_of
 
-    roles: dict[str, list[str]] = {}
-    for slot in load_card(os.fspath(model)).inventory.slots:
-        roles.setdefault(slot.type, []).append(slot.role)
-    return write_events(documents, roles, os.fspath(out))
+    card = load_card(os.fspath(model))
+    return write_events(documents, recipe_of(card.model).roles(card.inventory), os.fspath(out))
 
 
 def evaluate(
@@ -105,9 +105,8 @@ def evaluate(
         raise EventmillError(
             f"{opened.path} has no {split} split. It has: {', '.join(opened.manifest.counts.documents)}."
         )
-    extractor = _load(model)
-    from eventmill.trainers.predicting import with_predictions
+    loaded = _load(model)
+    from eventmill.trainers.models import recipe_of
 
-    gold = map(cut_as_in_papers, opened.documents(split)) if protocol == "paper" else opened.documents(split)
-    pairs = _counted(with_predictions(extractor, gold), progress, total)
-    return score_documents(pairs, split, opened.manifest.source)
+    gold = _counted(opened.documents(split), progress, total)
+    return recipe_of(loaded.card.model).score(loaded.extractor, gold, Trial(split, opened.manifest.source, protocol))

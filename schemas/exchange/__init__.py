@@ -2,13 +2,16 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 
 from eventmill.schemas import files
 from eventmill.schemas.corpus import SPLIT_NAMES
 from eventmill.schemas.documents import Document, Split
 from eventmill.schemas.exchange import chfinann, duee, jsonl, tagged
+from eventmill.schemas.files import InputFile
+from eventmill.schemas.rows import JSON_FORMATS
 from eventmill.schemas.runs import Run
 
 __all__ = ["EXPORTERS", "IMPORTERS", "duee", "split_in_name"]
@@ -25,11 +28,24 @@ def _by_split(suffix: str, write: Callable[[Iterable[Document], Run, str], int],
     )
 
 
-# An importer counts in its second argument whatever it has to leave out.
-IMPORTERS: dict[str, Callable[[str, Counter[str]], Iterator[Document]]] = {
-    "jsonl": jsonl.read_jsonl,
-    "chfinann": chfinann.read_chfinann,
-    "duee": duee.read_duee,
+@dataclass(frozen=True, slots=True)
+class Importer:
+    """`read` yields each document with the name of its file, and counts whatever it has to leave out."""
+
+    formats: Collection[str]
+    read: Callable[[Sequence[InputFile], Counter[str]], Iterator[tuple[str, Document]]]
+
+
+def _json_files(read: Callable[[str, Counter[str]], Iterator[Document]]) -> Importer:
+    return Importer(
+        JSON_FORMATS, lambda inputs, lost: ((file.path, each) for file in inputs for each in read(file.path, lost))
+    )
+
+
+IMPORTERS = {
+    "jsonl": _json_files(jsonl.read_jsonl),
+    "chfinann": _json_files(chfinann.read_chfinann),
+    "duee": _json_files(duee.read_duee),
 }
 EXPORTERS: dict[str, Callable[[Run, str], int]] = {
     "jsonl": lambda run, path: jsonl.write_jsonl(run.documents(), path),

@@ -9,7 +9,7 @@ from eventmill.schemas.documents import Sentence
 from eventmill.trainers.document.cliques import decode_graph, members
 from eventmill.trainers.document.config import DocumentConfig
 from eventmill.trainers.document.examples import windows
-from eventmill.trainers.scoring import count_slots, cut_as_in_papers, score_documents
+from eventmill.trainers.scoring import Trial, count_slots, cut_as_in_papers, score_documents
 from eventmill.trainers.tokens import VocabularyTokenizer
 
 
@@ -54,7 +54,9 @@ def test_scores_by_type_and_by_number_of_records():
         (Document("1", "", events=(event("t", 0, 1),)), [event("t", 0)]),
         (Document("2", "", events=(event("t", 0), event("u", 1))), [event("u", 1, 2)]),
     ]
-    report = score_documents(pairs, "test", "imported")
+    report = score_documents(
+        [(gold, Document("", "", events=found)) for gold, found in pairs], Trial("test", "imported")
+    )
     assert (report.micro.precision, report.micro.recall, report.single.f1, report.multi.f1) == (66.67, 50, 66.67, 50)
     assert {name: score.f1 for name, score in report.types.items()} == {"t": 50, "u": 66.67}
 

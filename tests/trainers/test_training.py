@@ -14,8 +14,8 @@ from safetensors.torch import load_file
 import eventmill
 from eventmill import EventmillError
 from eventmill.schemas.progress import Progress
+from eventmill.trainers.document.recipes import RECIPES
 from eventmill.trainers.model_folder import load_model
-from eventmill.trainers.models import MODELS
 
 pytestmark = pytest.mark.slow
 TINY = {"preset": "tiny", "evaluations": 1}
@@ -32,7 +32,7 @@ def english(tmp_path_factory):
 @pytest.mark.parametrize(
     ("model", "settings"),
     [
-        *((name, {}) for name in MODELS),
+        *((name, {}) for name in RECIPES),
         ("ptpcg", {"edges": "plain", "tags": "roles", "epochs": 16}),
         ("ptpcg", {"pseudo_triggers": 2, "tags": "roles", "epochs": 16}),
     ],
@@ -48,7 +48,7 @@ def test_each_model_learns_and_survives_save_and_load(example, tmp_path, model, 
     )
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", RECIPES)
 def test_each_paper_preset_takes_a_step(example, tmp_path, model):
     small = {"preset": "paper", "width": 16, "steps": 1, "accumulation": 2, "batch_tokens": 400, "dev_documents": 1}
     assert eventmill.train(model, example / "run", tmp_path, settings=small).steps == 1

@@ -15,7 +15,7 @@ from eventmill.trainers.document.batch import Batch, Extracted
 from eventmill.trainers.document.config import DocumentConfig
 from eventmill.trainers.document.context import DocumentTransformer
 from eventmill.trainers.document.detection import TypeDetector, detection_loss
-from eventmill.trainers.inventory import Inventory
+from eventmill.trainers.document.inventory import Inventory
 from eventmill.trainers.layers.encoders import Dropout
 from eventmill.trainers.layers.ragged import segment_logsumexp
 

@@ -2,13 +2,10 @@
 
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta
 
-from eventmill.trainers.inventory import TagSet
-from eventmill.trainers.tokens import TokenUnit
-
-Count = Annotated[int, Meta(ge=1)]
-Rate = Annotated[float, Meta(ge=0, lt=1)]
+from eventmill.trainers.document.inventory import TagSet
+from eventmill.trainers.settings import Count, Rate, TextConfig
 
 # The settings that decide the shapes of the weights, which a model that continues from another takes over.
 STRUCTURAL = (
@@ -26,17 +23,13 @@ STRUCTURAL = (
 )
 
 
-class DocumentConfig(Struct, frozen=True, kw_only=True):
+class DocumentConfig(TextConfig, frozen=True, kw_only=True):
     width: Annotated[int, Meta(ge=8, multiple_of=8)] = 128
     layers: Count = 2
     document_layers: Count = 1
     context: Literal["lstm", "transformer"] = "lstm"
     convolution: Annotated[int, Meta(ge=0)] = 0  # tokens that are mixed before a Transformer, which learns order slowly
-    encoder: str | None = None  # a Hugging Face model in place of the embeddings
-    freeze_encoder: bool = False
     dropout: Rate = 0.25
-    token_dropout: Rate = 0.05
-    tokens: TokenUnit = "words"
     tags: TagSet = "kinds"
     other_entities: bool = True  # tag the dates and amounts that fill no role, too
     sentence_tokens: Annotated[int, Meta(ge=8)] = 128

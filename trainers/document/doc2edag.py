@@ -18,7 +18,7 @@ from eventmill.trainers.document.batch import Batch, Extracted
 from eventmill.trainers.document.config import DocumentConfig
 from eventmill.trainers.document.context import DocumentTransformer
 from eventmill.trainers.document.detection import TypeDetector, detection_loss
-from eventmill.trainers.inventory import Inventory
+from eventmill.trainers.document.inventory import Inventory
 from eventmill.trainers.layers.encoders import Transformer
 from eventmill.trainers.layers.ragged import Ragged
 from eventmill.trainers.tokens import Integers

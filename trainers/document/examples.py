@@ -10,7 +10,7 @@ import numpy as np
 from eventmill.labelers.segmenting import split_sentences
 from eventmill.schemas.documents import Argument, Document, Event, Mention, Span
 from eventmill.trainers.document.config import DocumentConfig
-from eventmill.trainers.inventory import OTHER, TRIGGER, Inventory
+from eventmill.trainers.document.inventory import OTHER, TRIGGER, Inventory
 from eventmill.trainers.tokens import Integers, Tokenizer, Tokens
 
 _FIGURES = {

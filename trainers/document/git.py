@@ -13,7 +13,7 @@ from eventmill.trainers.document.batch import Batch
 from eventmill.trainers.document.config import DocumentConfig
 from eventmill.trainers.document.context import Nodes
 from eventmill.trainers.document.doc2edag import Bank, Path, PathHead, sentence_rows
-from eventmill.trainers.inventory import Inventory
+from eventmill.trainers.document.inventory import Inventory
 from eventmill.trainers.layers.encoders import Dropout
 from eventmill.trainers.layers.ragged import Ragged
 from eventmill.trainers.tokens import Integers

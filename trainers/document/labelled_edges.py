@@ -17,7 +17,7 @@ from torch.nn import functional
 from eventmill.trainers.document.batch import Batch, Extracted
 from eventmill.trainers.document.config import DocumentConfig
 from eventmill.trainers.document.detection import TypeDetector, detection_loss
-from eventmill.trainers.inventory import TRIGGER, Inventory
+from eventmill.trainers.document.inventory import TRIGGER, Inventory
 from eventmill.trainers.layers.encoders import BiLSTM, Dropout
 from eventmill.trainers.layers.ragged import Ragged, segment_logsumexp, segment_max
 from eventmill.trainers.tokens import Integers

@@ -5,18 +5,21 @@ from typing import Any
 
 import numpy as np
 import torch
+from msgspec.structs import replace
 from torch import Tensor, nn
 
 from eventmill.schemas.documents import Argument, Document, Event, Mention, Trigger
 from eventmill.trainers.document.batch import Batch, Encoded, Extracted, Head
 from eventmill.trainers.document.config import DocumentConfig
 from eventmill.trainers.document.examples import Annotator, Example, TokenSpan, windows
+from eventmill.trainers.document.inventory import TRIGGER, Inventory
 from eventmill.trainers.extractor import Extractor, by_token_budget
-from eventmill.trainers.inventory import TRIGGER, Inventory
 from eventmill.trainers.layers.crf import CRF, tag_spans
+from eventmill.trainers.layers.embedding import make_embedding
 from eventmill.trainers.layers.encoders import BiLSTM, Dropout, Transformer
 from eventmill.trainers.layers.ragged import Ragged
-from eventmill.trainers.tokens import SHAPES, Tokenizer
+from eventmill.trainers.recipe import Vocabulary
+from eventmill.trainers.tokens import SHAPES
 
 _PREDICTION_TOKENS = {"cpu": 32_000}
 _GPU_PREDICTION_TOKENS = 200_000
@@ -27,14 +30,14 @@ class DocumentExtractor(Extractor[Example]):
         self,
         config: DocumentConfig,
         inventory: Inventory,
-        tokenizer: Tokenizer,
-        embedding: nn.Module,
+        vocabulary: Vocabulary,
         make_head: Callable[[DocumentConfig, Inventory], Any],
     ) -> None:
         super().__init__()
-        self._config, self._inventory, self._tokenizer = config, inventory, tokenizer
+        self._config, self._inventory = config, inventory
+        self._tokenizer, self.embedding = make_embedding(config, vocabulary, config.width)
         self._annotator = Annotator(inventory, config)
-        self.embedding, self.shapes = embedding, nn.Embedding(SHAPES, config.width)
+        self.shapes = nn.Embedding(SHAPES, config.width)
         self.dropout = Dropout(config.dropout)
         nn.init.normal_(self.shapes.weight, std=0.1)
         self.encoder: nn.Module
@@ -96,8 +99,8 @@ class DocumentExtractor(Extractor[Example]):
         return loss / len(examples)
 
     @torch.inference_mode()
-    def extract(self, texts: Sequence[str]) -> list[list[Event]]:
-        cut = [list(windows(text, self._tokenizer, self._config)) for text in texts]
+    def extract(self, documents: Sequence[Document]) -> list[Document]:
+        cut = [list(windows(document.text, self._tokenizer, self._config)) for document in documents]
         budget = _PREDICTION_TOKENS.get(self.emissions.weight.device.type, _GPU_PREDICTION_TOKENS)
         found = (
             events
@@ -105,9 +108,9 @@ class DocumentExtractor(Extractor[Example]):
             for events in self._events(batch)
         )
         merged = [[event for _ in of_text for event in next(found)] for of_text in cut]
-        if self._config.keep_duplicates:
-            return merged
-        return [_distinct(events, partial_too=len(of_text) > 1) for events, of_text in zip(merged, cut, strict=True)]
+        if not self._config.keep_duplicates:
+            merged = [_distinct(events, partial_too=len(each) > 1) for events, each in zip(merged, cut, strict=True)]
+        return [replace(document, events=tuple(events)) for document, events in zip(documents, merged, strict=True)]
 
     def _events(self, examples: Sequence[Example]) -> list[list[Event]]:
         encoded = self._encode(examples)

@@ -13,7 +13,7 @@ from eventmill.trainers.document.cliques import decode_graph, members
 from eventmill.trainers.document.config import DocumentConfig
 from eventmill.trainers.document.context import DocumentTransformer
 from eventmill.trainers.document.detection import TypeDetector, detection_loss
-from eventmill.trainers.inventory import Inventory
+from eventmill.trainers.document.inventory import Inventory
 from eventmill.trainers.layers.encoders import BiLSTM, Dropout
 
 _TAG_WIDTH = 32

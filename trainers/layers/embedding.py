@@ -1,10 +1,12 @@
-"""Token vectors learned from scratch."""
+"""Token vectors: learned from scratch, or from a pretrained encoder."""
 
 import torch
 from torch import Tensor, nn
 
+from eventmill.trainers.layers.pretrained import EncoderFiles, PieceTokenizer, PretrainedEmbedding
 from eventmill.trainers.layers.ragged import Ragged
-from eventmill.trainers.tokens import UNKNOWN
+from eventmill.trainers.settings import TextConfig
+from eventmill.trainers.tokens import UNKNOWN, Tokenizer, VocabularyTokenizer
 
 
 class TokenEmbedding(nn.Module):
@@ -20,3 +22,11 @@ class TokenEmbedding(nn.Module):
         if self.training and self._token_dropout:
             ids = ids.masked_fill(torch.rand(len(ids), device=ids.device) < self._token_dropout, UNKNOWN)
         return self.table.weight.index_select(0, ids)
+
+
+def make_embedding(config: TextConfig, vocabulary: list[str] | EncoderFiles, width: int) -> tuple[Tokenizer, nn.Module]:
+    """A model keeps the module under the name `embedding`, where pretrained weights are sent."""
+    if isinstance(vocabulary, EncoderFiles):
+        pieces = PieceTokenizer(vocabulary)
+        return pieces, PretrainedEmbedding(vocabulary, pieces, width, config.freeze_encoder)
+    return VocabularyTokenizer(vocabulary, config.tokens), TokenEmbedding(len(vocabulary), width, config.token_dropout)

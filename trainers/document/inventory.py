@@ -36,6 +36,9 @@ class Inventory(Struct, frozen=True):
     def slots_of(self, event_type: str) -> list[int]:
         return [number for number, slot in enumerate(self.slots) if slot.type == event_type]
 
+    def roles(self) -> dict[str, list[str]]:
+        return {name: [self.slots[slot].role for slot in self.slots_of(name)] for name in self.types}
+
     def trigger_slots(self, event_type: str, size: int) -> list[int]:
         """The manifest's best group of `size` roles; an annotated trigger, if the model has one, joins it."""
         groups = self.pseudo_triggers[event_type]

@@ -1,0 +1,55 @@
+"""All that training, loading and scoring need to know about one model."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from torch import Tensor
+
+from eventmill.schemas.documents import Document
+from eventmill.schemas.runs import Manifest
+from eventmill.trainers.extractor import Extractor
+from eventmill.trainers.layers.pretrained import EncoderFiles, download_encoder
+from eventmill.trainers.scoring import Report, Trial
+from eventmill.trainers.settings import TextConfig
+from eventmill.trainers.tokens import build_vocabulary
+
+Config = TypeVar("Config", bound=TextConfig)
+Known = TypeVar("Known")  # a model's inventory: the types, roles and labels that it knows by number
+Values = Mapping[str, Any]
+Vocabulary = list[str] | EncoderFiles
+Weights = dict[str, Tensor]
+
+
+@dataclass(frozen=True, slots=True)
+class Material:
+    """What a model is to be trained on."""
+
+    manifests: Sequence[Manifest]
+    sample: Callable[[], Iterator[Document]]  # the first documents of each run's train split
+
+
+def first_vocabulary(config: TextConfig, material: Material, known: Vocabulary | None) -> tuple[Vocabulary, Weights]:
+    """The vocabulary of a model that starts from `known`, and the pretrained weights that come with it."""
+    if isinstance(known, EncoderFiles):
+        return known, {}
+    if config.encoder:
+        files, weights = download_encoder(config.encoder)
+        return files, {f"embedding.pretrained.{key}": tensor for key, tensor in weights.items()}
+    return build_vocabulary((document.text for document in material.sample()), config.tokens, known or ()), {}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Recipe(Generic[Config, Known]):
+    config: type[Config]
+    inventory: type[Known]
+    structural: Sequence[str]  # the settings that shape the weights, which `--init` takes over
+    # A preset's values, given its name (default, paper or tiny), whether there is a GPU, and the user's own settings.
+    preset: Callable[[str, bool, Values], Values]
+    lacks: Callable[[Material], str | None]  # why the model cannot learn from the material, if it cannot
+    survey: Callable[[Config, Material, Known | None], Known]  # an earlier inventory may only grow at its ends
+    roles: Callable[[Known], dict[str, list[str]]]  # by event type, for the columns of predicted tables
+    build: Callable[[Config, Known, Vocabulary], Extractor[Any]]
+    score: Callable[[Any, Iterable[Document], Trial], Report]  # takes what `build` made, and gold documents
+    vocabulary: Callable[[Config, Material, Vocabulary | None], tuple[Vocabulary, Weights]] = first_vocabulary
+    merit: Callable[[Report], float] = lambda report: report.micro.f1  # the dev figure that picks the weights
