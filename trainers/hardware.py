@@ -5,7 +5,7 @@ import gc
 import os
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 
 import torch
@@ -43,6 +43,13 @@ def mixed_precision(device: torch.device) -> torch.autocast:
     """bf16 on GPUs that have it. On most CPUs it is far slower than fp32."""
     usable = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
     return torch.autocast(device.type, torch.bfloat16, enabled=usable)
+
+
+def encoder_precision(device: torch.device) -> AbstractContextManager[object]:
+    """A CPU with bf16 instructions runs a pretrained encoder's large products over twice as fast in it."""
+    if device.type == "cpu" and torch.cpu._is_avx512_bf16_supported():
+        return torch.autocast("cpu", torch.bfloat16)
+    return nullcontext()
 
 
 @dataclass(frozen=True, slots=True)

@@ -21,7 +21,6 @@ from eventmill.trainers.model_folder import History
 from eventmill.trainers.settings import LoopConfig
 from eventmill.trainers.stream import BatchStream
 
-_WARM_UP = 0.03
 _EVALUATION_SHARE = 0.1  # of a time limit, at most
 _SECONDS_BETWEEN_CHECKPOINTS = 300
 
@@ -120,7 +119,8 @@ class Trainer:
         """One update. Returns the number of documents that it learned from."""
         config, progress = self._config, self._state.progress
         self._extractor.train()
-        factor = min(0.02 + progress / _WARM_UP, (1 - progress) / (1 - _WARM_UP)) if config.schedule == "linear" else 1
+        rising, falling = 0.02 + progress / config.warm_up, (1 - progress) / (1 - config.warm_up)
+        factor = min(rising, falling) if config.schedule == "linear" else 1
         for group in self._optimizer.param_groups:
             group["lr"] = group["peak"] * factor
         documents = 0.0
@@ -136,6 +136,8 @@ class Trainer:
             nn.utils.clip_grad_norm_(self._extractor.parameters(), config.clip, foreach=True)
         self._optimizer.step()
         self._optimizer.zero_grad()
+        if config.max_norm:
+            _limit_norms(self._extractor, config.max_norm)
         return documents
 
     def _evaluate(self) -> None:
@@ -166,4 +168,13 @@ def _make_optimizer(extractor: nn.Module, config: LoopConfig) -> torch.optim.Opt
             rate = config.encoder_learning_rate if ".pretrained." in name else config.learning_rate
             groups.setdefault((rate, config.weight_decay if parameter.dim() > 1 else 0), []).append(parameter)
     listed = [{"params": members, "peak": rate, "weight_decay": decay} for (rate, decay), members in groups.items()]
+    if config.optimizer == "adadelta":
+        return torch.optim.Adadelta(listed, rho=0.95)
     return torch.optim.AdamW(listed, fused=True)
+
+
+@torch.no_grad()
+def _limit_norms(extractor: nn.Module, limit: float) -> None:
+    for name, parameter in extractor.named_parameters():
+        if parameter.dim() == 2 and not name.startswith("embedding."):
+            parameter.renorm_(2, 0, limit)

@@ -12,13 +12,13 @@ from msgspec import Struct
 
 from eventmill.schemas import files
 from eventmill.schemas.documents import Language
-from eventmill.schemas.errors import EventmillError
+from eventmill.schemas.errors import EventmillError, check_choice
 from eventmill.schemas.folders import OutputFolder
 from eventmill.schemas.runs import read_seal, write_seal
 from eventmill.trainers.extractor import Extractor
 from eventmill.trainers.models import recipe_of
-from eventmill.trainers.recipe import Vocabulary, Weights
-from eventmill.trainers.settings import LoopConfig
+from eventmill.trainers.recipe import Values, Vocabulary, Weights
+from eventmill.trainers.settings import LoopConfig, apply_settings
 
 FORMAT_VERSION = 1
 
@@ -90,8 +90,15 @@ def load_card(path: str) -> ModelCard:
     return msgspec.structs.replace(card, config=config, inventory=inventory)
 
 
-def load_model(path: str) -> Model:
+def load_model(path: str, settings: Values | None = None) -> Model:
+    """`settings` change how it decodes."""
     folder, card = model_folder(path), load_card(path)
+    if settings:
+        recipe = recipe_of(card.model)
+        for key in settings:
+            check_choice("decoding setting", key, recipe.decoding)
+        config = apply_settings(recipe.config, {**msgspec.structs.asdict(card.config), **settings})
+        card = msgspec.structs.replace(card, config=config)
     try:
         model = build_model(
             card, msgspec.json.decode(files.read_bytes(f"{folder.path}/vocabulary.json"), type=Vocabulary)

@@ -4,7 +4,7 @@ from typing import Any
 
 from eventmill.schemas.errors import check_choice
 from eventmill.trainers.document import recipes as document
-from eventmill.trainers.recipe import Recipe, Values
+from eventmill.trainers.recipe import Material, Recipe, Values
 from eventmill.trainers.settings import LoopConfig, apply_settings
 
 MODELS: dict[str, Recipe[Any, Any]] = {**document.RECIPES}
@@ -19,12 +19,12 @@ def setting_names(name: str) -> list[str]:
     return ["preset", *recipe_of(name).config.__struct_fields__, *LoopConfig.__struct_fields__]
 
 
-def resolve_settings(name: str, given: Values, on_gpu: bool, inherited: Values) -> tuple[Any, LoopConfig]:
+def resolve_settings(name: str, given: Values, material: Material, inherited: Values) -> tuple[Any, LoopConfig]:
     """The user's settings, over those `inherited` from an earlier model, over a preset."""
     recipe = recipe_of(name)
     for key in given:
         check_choice("setting", key, setting_names(name))
     check_choice("preset", preset := given.get("preset", "default"), ("default", "paper", "tiny"))
     chosen = {**inherited, **given}
-    values = {**recipe.preset(preset, on_gpu, chosen), **chosen}
+    values = {**recipe.preset(preset, chosen, material), **chosen}
     return apply_settings(recipe.config, values), apply_settings(LoopConfig, values)

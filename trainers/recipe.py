@@ -10,7 +10,7 @@ from eventmill.schemas.documents import Document
 from eventmill.schemas.runs import Manifest
 from eventmill.trainers.extractor import Extractor
 from eventmill.trainers.layers.pretrained import EncoderFiles, download_encoder
-from eventmill.trainers.scoring import Report, Trial
+from eventmill.trainers.scoring import Protocol, Report, Trial
 from eventmill.trainers.settings import TextConfig
 from eventmill.trainers.tokens import build_vocabulary
 
@@ -23,10 +23,12 @@ Weights = dict[str, Tensor]
 
 @dataclass(frozen=True, slots=True)
 class Material:
-    """What a model is to be trained on."""
+    """What a model is to be trained on, and with."""
 
     manifests: Sequence[Manifest]
     sample: Callable[[], Iterator[Document]]  # the first documents of each run's train split
+    on_gpu: bool = False
+    deadline: float | None = None  # on `time.monotonic`
 
 
 def first_vocabulary(config: TextConfig, material: Material, known: Vocabulary | None) -> tuple[Vocabulary, Weights]:
@@ -44,12 +46,15 @@ class Recipe(Generic[Config, Known]):
     config: type[Config]
     inventory: type[Known]
     structural: Sequence[str]  # the settings that shape the weights, which `--init` takes over
-    # A preset's values, given its name (default, paper or tiny), whether there is a GPU, and the user's own settings.
-    preset: Callable[[str, bool, Values], Values]
+    # A preset's values, given its name (default, paper or tiny) and the settings that are already chosen.
+    preset: Callable[[str, Values, Material], Values]
     lacks: Callable[[Material], str | None]  # why the model cannot learn from the material, if it cannot
     survey: Callable[[Config, Material, Known | None], Known]  # an earlier inventory may only grow at its ends
     roles: Callable[[Known], dict[str, list[str]]]  # by event type, for the columns of predicted tables
     build: Callable[[Config, Known, Vocabulary], Extractor[Any]]
-    score: Callable[[Any, Iterable[Document], Trial], Report]  # takes what `build` made, and gold documents
+    # Both take what `build` made. The first gives each gold document, as a protocol has it, with its prediction.
+    predict: Callable[[Any, Iterable[Document], Protocol], Iterator[tuple[Document, Document]]]
+    score: Callable[[Any, Iterable[tuple[Document, Document]], Trial], Report]
+    decoding: Sequence[str] = ()  # the settings that may change after training
     vocabulary: Callable[[Config, Material, Vocabulary | None], tuple[Vocabulary, Weights]] = first_vocabulary
     merit: Callable[[Report], float] = lambda report: report.micro.f1  # the dev figure that picks the weights

@@ -1,7 +1,8 @@
 """Score reports, and the record scorer of Doc2EDAG, whose unit is a role slot and whose records pair up greedily."""
 
+from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -47,17 +48,43 @@ class Report(Trial, frozen=True, kw_only=True):
     tasks: dict[str, Score] = {}  # the measures of the model's own paper, such as "trigger classification"
 
 
-def count_slots(predicted: Sequence[Cells], gold: Sequence[Cells]) -> Counter[str]:
-    """Right, predicted and gold slots for the records of one type in one document."""
-    unused, right = list(gold), 0
-    for record in sorted(predicted, key=lambda cells: -len({role for role, _ in cells})):
-        if not unused:
-            break
+def cells(event: Event) -> Cells:
+    return frozenset((argument.role, "".join(argument.text.split())) for argument in event.arguments)
+
+
+def judged(gold: Document, predicted: Document) -> Document:
+    """Nobody knows what is in a sentence that is not labelled, so a prediction there is neither right nor wrong."""
+    unknown = [sentence for sentence in gold.sentences if sentence.label in ("uncertain", "unused")]
+    if not unknown:
+        return predicted
+    starts = [sentence.start for sentence in unknown]
+
+    def is_known(*spans: Span | None) -> bool:
+        return any(span and not unknown[bisect_right(starts, span.start) - 1].contains(span) for span in spans)
+
+    return replace(
+        predicted,
+        events=tuple(event for event in predicted.events if is_known(*event.arguments or [event.trigger])),
+        entities=tuple(entity for entity in predicted.entities if is_known(*entity.mentions)),
+        relations=tuple(relation for relation in predicted.relations if is_known(relation.head, relation.tail)),
+        time_links=(),  # they index the events
+    )
+
+
+def pair_events(gold: Document, predicted: Document) -> Iterator[tuple[Event | None, Event | None]]:
+    """Gold and predicted events as the record score pairs them, fullest prediction first. None is no partner."""
+    unused: defaultdict[str, list[tuple[Cells, Event]]] = defaultdict(list)
+    for event in gold.events:
+        unused[event.type].append((cells(event), event))
+    for event in sorted(judged(gold, predicted).events, key=lambda event: -len({a.role for a in event.arguments})):
+        if not (rivals := unused[event.type]):
+            yield None, event
+            continue
         # Two empty roles agree, so the best partner is the one that differs in the fewest roles.
-        partner = min(unused, key=lambda cells: len({role for role, _ in cells ^ record}))
-        unused.remove(partner)
-        right += len(record & partner)
-    return Counter(right=right, predicted=sum(map(len, predicted)), gold=sum(map(len, gold)))
+        record = cells(event)
+        differences = [len({role for role, _ in other ^ record}) for other, _ in rivals]
+        yield rivals.pop(differences.index(min(differences)))[1], event
+    yield from ((event, None) for rest in unused.values() for _, event in rest)
 
 
 def score_counts(counts: Counter[str]) -> Score:
@@ -66,13 +93,6 @@ def score_counts(counts: Counter[str]) -> Score:
     rates = right / max(1, predicted), right / max(1, gold), 2 * right / max(1, predicted + gold)
     precision, recall, f1 = (round(100 * rate, 2) for rate in rates)
     return Score(precision, recall, f1, right, predicted, gold)
-
-
-def _records(events: Iterable[Event]) -> defaultdict[str, list[Cells]]:
-    records = defaultdict(list)
-    for event in events:
-        records[event.type].append(frozenset((a.role, "".join(a.text.split())) for a in event.arguments))
-    return records
 
 
 def make_report(trial: Trial, documents: int, by_type: Mapping[str, Counter[str]], **more: Any) -> Report:
@@ -90,12 +110,10 @@ def score_documents(pairs: Iterable[tuple[Document, Document]], trial: Trial) ->
     documents = 0
     for document, prediction in pairs:
         documents += 1
-        # Nobody knows what is in a sentence that is not labelled, so a prediction there is neither right nor wrong.
-        unknown = [sentence for sentence in document.sentences if sentence.label in ("uncertain", "unused")]
-        judged = [e for e in prediction.events if not all(any(s.contains(a) for s in unknown) for a in e.arguments)]
-        gold, predicted = _records(document.events), _records(judged)
-        for name in {*gold, *predicted}:
-            counts = count_slots(predicted[name], gold[name])
+        for wanted, found in pair_events(document, prediction):
+            gold, predicted = (cells(event) if event else frozenset() for event in (wanted, found))
+            counts = Counter(right=len(gold & predicted), predicted=len(predicted), gold=len(gold))
+            name = next(event.type for event in (wanted, found) if event)
             by_type[name].update(counts)
             (multi if len(document.events) > 1 else single).update(counts)
     return make_report(trial, documents, by_type, single=score_counts(single), multi=score_counts(multi))

@@ -19,6 +19,7 @@ class TextConfig(Struct, frozen=True, kw_only=True):
     """How a model reads text. Each model's own settings extend these."""
 
     encoder: str | None = None  # a Hugging Face model in place of the embeddings
+    encoder_layers: Annotated[int, Meta(ge=0)] | None = None  # keeps only its first layers
     freeze_encoder: bool = False
     tokens: TokenUnit = "words"
     token_dropout: Rate = 0.05
@@ -32,8 +33,11 @@ class LoopConfig(Struct, frozen=True, kw_only=True):
     learning_rate: Positive = 6e-3
     encoder_learning_rate: Positive = 3e-5
     schedule: Literal["linear", "constant"] = "linear"
+    warm_up: Annotated[float, Meta(gt=0, lt=1)] = 0.03  # the share of a linear schedule in which the rate rises
+    optimizer: Literal["adamw", "adadelta"] = "adamw"
     weight_decay: Annotated[float, Meta(ge=0)] = 0.05
     clip: Positive | None = 5.0
+    max_norm: Positive | None = None  # of the weights into one unit, after each step
     evaluations: Count = 12
     dev_documents: Count = 4000
     device: str | None = None

@@ -55,11 +55,13 @@ class BatchStream:
         if shard in self._cache:
             yield from self._cache[shard]
             return
-        kept = []
+        kept, documents = [], 0
         first = (self._team.rank + self._shards.index(shard)) % self._team.size
         for document in islice(read_shard(shard), first, None, self._team.size):
             examples = self._extractor.examples(document)
-            shares = [_Share(example, 1 / len(examples)) for example in examples]
+            documents += 1  # one with nothing to learn from counts with the next, so that an epoch is one pass
+            shares = [_Share(example, documents / len(examples)) for example in examples]
+            documents = 0 if examples else documents
             self._room -= sum(map(len, examples))
             kept += shares if self._room > 0 else []
             yield from shares

@@ -11,13 +11,16 @@ from typing import Literal, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from eventmill.schemas.documents import Span
+
 Integers = NDArray[np.int64]
 TokenUnit = Literal["words", "characters"]
 UNKNOWN = 0
 SHAPES = 24
 
-_PATTERNS = {"words": re.compile(r"\d+|[A-Za-zÀ-ÖØ-öø-ɏ]+|\S"), "characters": re.compile(r"\S")}
+PATTERNS = {"words": re.compile(r"\d+|[A-Za-zÀ-ÖØ-öø-ɏ]+|\S"), "characters": re.compile(r"\S")}
 _LONGEST_FIGURE = 13
+_PAUSES = frozenset("，,；;、:：")
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +29,16 @@ class Tokens:
     shapes: Integers
     starts: Integers
     ends: Integers
+
+    def __getitem__(self, part: slice) -> "Tokens":
+        return Tokens(self.ids[part], self.shapes[part], self.starts[part], self.ends[part])
+
+    def range_of(self, span: Span) -> tuple[int, int] | None:
+        """The tokens that a span of characters touches. None for one that is not wholly among them."""
+        if span.start < self.starts[0] or span.end > self.ends[-1]:
+            return None
+        first, last = int(self.ends.searchsorted(span.start, "right")), int(self.starts.searchsorted(span.end))
+        return (first, last) if first < last else None
 
 
 class Tokenizer(Protocol):
@@ -41,14 +54,14 @@ def shape(token: str) -> int:
     return 0 if token.isalpha() else _LONGEST_FIGURE + 4
 
 
-def _entry(token: str) -> str:
+def entry_of(token: str) -> str:
     """Figures never recur, so they are known by their length alone."""
     return "0" * min(len(token), _LONGEST_FIGURE) if len(token) > 1 and token.isdecimal() else token.lower()
 
 
 def build_vocabulary(texts: Iterable[str], unit: TokenUnit, known: Sequence[str] = ()) -> list[str]:
     """The `known` entries, then all others that occur in two texts, commonest first."""
-    counts = Counter(entry for text in texts for entry in set(map(_entry, set(_PATTERNS[unit].findall(text)))))
+    counts = Counter(entry for text in texts for entry in set(map(entry_of, set(PATTERNS[unit].findall(text)))))
     common = sorted((entry for entry, count in counts.items() if count > 1), key=lambda entry: (-counts[entry], entry))
     return list(dict.fromkeys([*(known or [""]), *common[:50_000]]))
 
@@ -58,9 +71,9 @@ class VocabularyTokenizer:
 
     def __init__(self, vocabulary: Sequence[str], unit: TokenUnit) -> None:
         numbers = {entry: number for number, entry in enumerate(vocabulary)}
-        self._pattern = _PATTERNS[unit]
+        self._pattern = PATTERNS[unit]
         self._code = lru_cache(maxsize=1 << 17)(
-            lambda token: numbers.get(_entry(token), UNKNOWN) * SHAPES + shape(token)
+            lambda token: numbers.get(entry_of(token), UNKNOWN) * SHAPES + shape(token)
         )
 
     def encode(self, text: str) -> Tokens:
@@ -68,3 +81,22 @@ class VocabularyTokenizer:
         codes = np.fromiter(map(self._code, map(re.Match.group, found)), np.int64, len(found))
         spans = np.fromiter(chain.from_iterable(map(re.Match.span, found)), np.int64, 2 * len(found))
         return Tokens(codes // SHAPES, codes % SHAPES, spans[::2], spans[1::2])
+
+
+def cut_sentences(text: str, tokens: Tokens, sentences: Iterable[Span], longest: int) -> list[int]:
+    """The bounds of the sentences, in tokens. One that is too long is split, at a pause if there is one."""
+    stops = np.unique([0, *tokens.starts.searchsorted([sentence.start for sentence in sentences]), len(tokens.ids)])
+    bounds = [0]
+    for stop in stops[1:].tolist():
+        while stop - bounds[-1] > longest:
+            limit = bounds[-1] + longest
+            pauses = (at for at in range(limit, limit - longest // 2, -1) if _is_pause(text, tokens, at))
+            bounds.append(next(pauses, limit))
+        bounds.append(stop)
+    return bounds
+
+
+def _is_pause(text: str, tokens: Tokens, at: int) -> bool:
+    """Whether token `at` follows a comma or the like that is not inside a figure."""
+    mark = int(tokens.starts[at - 1])
+    return text[mark] in _PAUSES and not (text[mark - 1].isdecimal() and text[mark + 1].isdecimal())

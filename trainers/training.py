@@ -1,6 +1,7 @@
 """`train` from end to end: settle the settings, build a model for the runs, train it and write its folder."""
 
 import hashlib
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from functools import partial
@@ -12,7 +13,7 @@ import torch
 
 from eventmill.schemas import files
 from eventmill.schemas.documents import Document, Split
-from eventmill.schemas.errors import EventmillError
+from eventmill.schemas.errors import EventmillError, check_choice
 from eventmill.schemas.progress import QUIET, Progress
 from eventmill.schemas.runs import Run
 from eventmill.trainers.hardware import Team, joining_team, pick_device
@@ -28,7 +29,7 @@ from eventmill.trainers.model_folder import (
     model_folder,
     save_model,
 )
-from eventmill.trainers.models import recipe_of, resolve_settings
+from eventmill.trainers.models import MODELS, recipe_of, resolve_settings, setting_names
 from eventmill.trainers.recipe import Material
 from eventmill.trainers.scoring import Trial
 from eventmill.trainers.stream import BatchStream
@@ -50,7 +51,9 @@ def train_model(
     with joining_team(pick_device(settings.get("device"))) as team:
         leads = team.rank == 0
         with folder.writing() if leads else nullcontext("") as staged:
-            model = _new_model(name, runs, settings, load_model(init) if init else None, seed, team)
+            material = material_of(runs, team.device.type == "cuda", deadline)
+            model = _new_model(name, material, settings, load_model(init) if init else None, seed)
+            model.extractor.to(team.device)
             torch.manual_seed(seed + team.rank)
             # A checkpoint is picked up only by the very training that wrote it.
             identity = msgspec.json.encode(
@@ -73,41 +76,63 @@ def train_model(
     return history
 
 
+def train_every_model(
+    runs: Sequence[Run], out: str, settings: Mapping[str, Any], seed: int, deadline: float | None, progress: Progress
+) -> dict[str, History | str]:
+    """Each model takes the settings that it has, and an equal share of the time that is left."""
+    for key in settings:
+        check_choice("setting", key, dict.fromkeys(key for name in MODELS for key in setting_names(name)))
+    material = material_of(runs)
+    outcomes: dict[str, History | str] = {name: recipe.lacks(material) or "" for name, recipe in MODELS.items()}
+    fed = {
+        name: {key: value for key, value in settings.items() if key in setting_names(name)}
+        for name, reason in outcomes.items()
+        if not reason
+    }
+    if not fed:
+        raise EventmillError(f"No model can learn from this run: {next(iter(outcomes.values()))}.")
+    for name, own in fed.items():  # a bad setting must show before hours of training, not after
+        resolve_settings(name, own, material, {})
+    for done, (name, own) in enumerate(fed.items()):
+        progress.say(f"{name} ({done + 1} of {len(fed)})")
+        due = deadline and time.monotonic() + (deadline - time.monotonic()) / (len(fed) - done)
+        outcomes[name] = train_model(name, runs, f"{out}/{name}", own, None, seed, due, progress)
+    return outcomes
+
+
 def _sample(runs: Sequence[Run], split: Split, limit: int) -> Iterator[Document]:
     return chain.from_iterable(islice(run.documents(split), limit) for run in runs)
 
 
-def material_of(runs: Sequence[Run]) -> Material:
-    return Material([run.manifest for run in runs], partial(_sample, runs, "train", _SURVEYED_DOCUMENTS))
+def material_of(runs: Sequence[Run], on_gpu: bool = False, deadline: float | None = None) -> Material:
+    sample = partial(_sample, runs, "train", _SURVEYED_DOCUMENTS)
+    return Material([run.manifest for run in runs], sample, on_gpu, deadline)
 
 
 def _count(runs: Sequence[Run], split: Split) -> int:
     return sum(run.manifest.counts.documents.get(split, 0) for run in runs)
 
 
-def _new_model(
-    name: str, runs: Sequence[Run], settings: Mapping[str, Any], earlier: Model | None, seed: int, team: Team
-) -> Model:
-    recipe, material = recipe_of(name), material_of(runs)
+def _new_model(name: str, material: Material, settings: Mapping[str, Any], earlier: Model | None, seed: int) -> Model:
+    recipe = recipe_of(name)
     if earlier and type(earlier.card.config) is not recipe.config:
         raise EventmillError(f"{name} cannot continue from a {earlier.card.model} model. Give --init a {name} model.")
     inherited = {key: getattr(earlier.card.config, key) for key in recipe.structural} if earlier else {}
-    config, loop = resolve_settings(name, settings, team.device.type == "cuda", inherited)
+    config, loop = resolve_settings(name, settings, material, inherited)
     if changed := [key for key, value in inherited.items() if getattr(config, key) != value]:
         raise EventmillError(
             f"The model given to --init has {changed[0]}={inherited[changed[0]]}, which cannot change."
         )
     if reason := recipe.lacks(material):
-        raise EventmillError(f"{name} cannot learn from {', '.join(run.path for run in runs)}: {reason}.")
+        raise EventmillError(f"{name} cannot learn from this run: {reason}.")
     inventory = recipe.survey(config, material, earlier and earlier.card.inventory)
     torch.manual_seed(seed)
     vocabulary, weights = recipe.vocabulary(config, material, earlier.vocabulary if earlier else None)
-    language = runs[0].manifest.language
+    language = material.manifests[0].language
     card = ModelCard(model=name, language=language, seed=seed, config=config, loop=loop, inventory=inventory)
     torch.manual_seed(seed)
     model = build_model(card, vocabulary)
     inherit_weights(model.extractor, earlier.extractor.state_dict() if earlier else weights)
-    model.extractor.to(team.device)
     return model
 
 
@@ -123,8 +148,8 @@ def _fit(
     recipe, loop, train_documents = recipe_of(model.card.model), model.card.loop, _count(runs, "train")
 
     def score_dev() -> float | None:
-        trial = Trial("dev", runs[0].manifest.source)
-        report = recipe.score(model.extractor, _sample(runs, "dev", loop.dev_documents), trial)
+        pairs = recipe.predict(model.extractor, _sample(runs, "dev", loop.dev_documents), "strict")
+        report = recipe.score(model.extractor, pairs, Trial("dev", runs[0].manifest.source))
         return recipe.merit(report) if report.micro.gold else None
 
     shards = [shard for run in runs for shard in run.shards("train")]

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
 from eventmill.commands.paths import Path, Paths, as_list
@@ -22,6 +22,12 @@ Item = TypeVar("Item")
 _START_AND_EXIT_SECONDS = 2  # of a time limit: starting Python, saving the model and shutting down
 
 
+def _deadline(max_minutes: float | None) -> float | None:
+    if max_minutes is not None and not max_minutes > 0:
+        raise EventmillError(f"The time limit must be above zero, not {max_minutes}.")
+    return time.monotonic() + 60 * max_minutes - _START_AND_EXIT_SECONDS if max_minutes else None
+
+
 def train(
     model: str,
     run: Paths,
@@ -34,9 +40,7 @@ def train(
     progress: Progress = QUIET,
 ) -> "History":
     """Train a model on one run or several, and write its folder to `out`."""
-    if max_minutes is not None and not max_minutes > 0:
-        raise EventmillError(f"The time limit must be above zero, not {max_minutes}.")
-    deadline = time.monotonic() + 60 * max_minutes - _START_AND_EXIT_SECONDS if max_minutes else None
+    deadline = _deadline(max_minutes)
     runs = [open_run(path) for path in as_list(run)]
     require("torch", "train")
     from eventmill.trainers.training import train_model
@@ -46,12 +50,30 @@ def train(
     )
 
 
-def _load(model: Path) -> "Model":
+def train_all(
+    run: Paths,
+    out: Path,
+    *,
+    max_minutes: float | None = None,
+    seed: int = 0,
+    settings: Mapping[str, Any] | None = None,
+    progress: Progress = QUIET,
+) -> "dict[str, History | str]":
+    """Train every model that the run can feed, into `out/MODEL`. For each other one, returns why it was skipped."""
+    deadline = _deadline(max_minutes)
+    runs = [open_run(path) for path in as_list(run)]
+    require("torch", "train")
+    from eventmill.trainers.training import train_every_model
+
+    return train_every_model(runs, os.fspath(out), settings or {}, seed, deadline, progress)
+
+
+def _load(model: Path, settings: Mapping[str, Any] | None) -> "Model":
     require("torch", "train")
     from eventmill.trainers.hardware import pick_device
     from eventmill.trainers.model_folder import load_model
 
-    loaded = load_model(os.fspath(model))
+    loaded = load_model(os.fspath(model), settings)
     loaded.extractor.to(pick_device())
     return loaded
 
@@ -70,13 +92,14 @@ def predict(
     id_field: str | None = None,
     text_field: str | None = None,
     title_field: str | None = None,
+    settings: Mapping[str, Any] | None = None,
     progress: Progress = QUIET,
 ) -> Iterator[Document]:
     """Stream raw documents through a model. Each comes back with its events."""
     inputs, skipped = files.find_files(as_list(documents), DOCUMENT_FORMATS)
     for note in files.describe_skipped(skipped):
         progress.say(note)
-    extractor = _load(model).extractor
+    extractor = _load(model, settings).extractor
     from eventmill.trainers.predicting import with_predictions
 
     pairs = _counted(
@@ -95,9 +118,16 @@ def write_predictions(model: Path, documents: Iterable[Document], out: Path) -> 
 
 
 def evaluate(
-    model: Path, run: Path, *, split: Split = "test", protocol: Protocol = "strict", progress: Progress = QUIET
+    model: Path,
+    run: Path,
+    *,
+    split: Split = "test",
+    protocol: Protocol = "strict",
+    settings: Mapping[str, Any] | None = None,
+    watch: Callable[[Iterator[tuple[Document, Document]]], Iterator[tuple[Document, Document]]] = iter,
+    progress: Progress = QUIET,
 ) -> Report:
-    """Score a model's predictions from raw text against all the labels of one split."""
+    """Score a model's predictions against the labels of one split. The (gold, predicted) pairs pass through `watch`."""
     check_choice("split", split, SPLITS)
     check_choice("protocol", protocol, get_args(Protocol))
     opened = open_run(run)
@@ -105,8 +135,9 @@ def evaluate(
         raise EventmillError(
             f"{opened.path} has no {split} split. It has: {', '.join(opened.manifest.counts.documents)}."
         )
-    loaded = _load(model)
+    loaded = _load(model, settings)
     from eventmill.trainers.models import recipe_of
 
-    gold = _counted(opened.documents(split), progress, total)
-    return recipe_of(loaded.card.model).score(loaded.extractor, gold, Trial(split, opened.manifest.source, protocol))
+    recipe = recipe_of(loaded.card.model)
+    pairs = _counted(recipe.predict(loaded.extractor, opened.documents(split), protocol), progress, total)
+    return recipe.score(loaded.extractor, watch(pairs), Trial(split, opened.manifest.source, protocol))

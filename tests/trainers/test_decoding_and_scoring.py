@@ -9,7 +9,7 @@ from eventmill.schemas.documents import Sentence
 from eventmill.trainers.document.cliques import decode_graph, members
 from eventmill.trainers.document.config import DocumentConfig
 from eventmill.trainers.document.examples import windows
-from eventmill.trainers.scoring import Trial, count_slots, cut_as_in_papers, score_documents
+from eventmill.trainers.scoring import Trial, cut_as_in_papers, score_documents
 from eventmill.trainers.tokens import VocabularyTokenizer
 
 
@@ -34,15 +34,15 @@ def test_clique_decoding_equals_brute_force(edges, limit):
     assert set(map(frozenset, decode(edges, 5, limit))) == set(map(frozenset, expected or [range(5)]))
 
 
-def cells(*values):
-    return frozenset((role, value) for role, value in zip("abc", values, strict=True) if value)
+def records(*rows):
+    filled = [[Argument(0, 1, role, value) for role, value in zip("abc", row, strict=True) if value] for row in rows]
+    return Document("", "", events=tuple(Event("t", tuple(arguments)) for arguments in filled))
 
 
 def test_record_scorer_vector():
-    counts = count_slots(
-        [cells("A", None, None), cells("A", "10", "d2")], [cells("A", "10", "d1"), cells("B", "20", None)]
-    )
-    assert (counts["right"], counts["predicted"] - counts["right"], counts["gold"] - counts["right"]) == (2, 2, 3)
+    gold, predicted = records(("A", "10", "d1"), ("B", "20", None)), records(("A", None, None), ("A", "10", "d2"))
+    score = score_documents([(gold, predicted)], Trial("test", "imported")).micro
+    assert (score.right, score.predicted - score.right, score.gold - score.right) == (2, 2, 3)
 
 
 def event(name, *starts):

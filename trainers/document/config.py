@@ -15,6 +15,7 @@ STRUCTURAL = (
     "context",
     "convolution",
     "encoder",
+    "encoder_layers",
     "tokens",
     "tags",
     "edges",

@@ -11,14 +11,13 @@ from eventmill.labelers.segmenting import split_sentences
 from eventmill.schemas.documents import Argument, Document, Event, Mention, Span
 from eventmill.trainers.document.config import DocumentConfig
 from eventmill.trainers.document.inventory import OTHER, TRIGGER, Inventory
-from eventmill.trainers.tokens import Integers, Tokenizer, Tokens
+from eventmill.trainers.tokens import Integers, Tokenizer, Tokens, cut_sentences
 
 _FIGURES = {
     "date": re.compile(r"(?<!\d)\d{4}年\d\d?月\d\d?日"),
     "number": re.compile(r"(?<![\d.,])\d[\d,]{0,20}(?:\.\d+)?[万亿]?(?:元|[%％]|股(?!票))"),
 }
 _REFERENCES = ("pronoun", "description", "surname", "short_name", "back_reference")
-_PAUSES = frozenset("，,；;、:：")
 
 
 class TokenSpan(NamedTuple):
@@ -53,14 +52,6 @@ class Example:
         """Mentions with the same words are one entity."""
         return "".join(self.text[self.tokens.starts[span.start] : self.tokens.ends[span.end - 1]].split())
 
-    def token_range(self, span: Span) -> tuple[int, int] | None:
-        """None for a span that is not wholly in this window."""
-        starts, ends = self.tokens.starts, self.tokens.ends
-        if span.start < starts[0] or span.end > ends[-1]:
-            return None
-        first, last = int(ends.searchsorted(span.start, "right")), int(starts.searchsorted(span.end))
-        return (first, last) if first < last else None
-
     def tags(self) -> Integers:
         tags = np.zeros(len(self), dtype=np.int64)
         for start, end in self.unknown:
@@ -73,27 +64,11 @@ class Example:
 def windows(text: str, tokenizer: Tokenizer, config: DocumentConfig) -> Iterator[Example]:
     """Nothing is cut off: long sentences are split, and a long document becomes windows that overlap by a third."""
     tokens = tokenizer.encode(text)
-    stops = np.unique(
-        [0, *tokens.starts.searchsorted([sentence.start for sentence in split_sentences(text)]), len(tokens.ids)]
-    )
-    bounds = [0]
-    for stop in stops[1:].tolist():
-        while stop - bounds[-1] > config.sentence_tokens:
-            limit = bounds[-1] + config.sentence_tokens
-            pauses = (at for at in range(limit, limit - config.sentence_tokens // 2, -1) if _is_pause(text, tokens, at))
-            bounds.append(next(pauses, limit))
-        bounds.append(stop)
+    bounds = cut_sentences(text, tokens, split_sentences(text), config.sentence_tokens)
     size, count = config.window_sentences, len(bounds) - 1
     for first in [*range(0, count - size, size * 2 // 3), max(0, count - size)] if count else ():
-        part = slice(bounds[first], bounds[min(count, first + size)])
-        inside = Tokens(tokens.ids[part], tokens.shapes[part], tokens.starts[part], tokens.ends[part])
+        inside = tokens[bounds[first] : bounds[min(count, first + size)]]
         yield Example(text, inside, np.diff(bounds[first : first + size + 1]))
-
-
-def _is_pause(text: str, tokens: Tokens, at: int) -> bool:
-    """Whether token `at` follows a comma or the like that is not inside a figure."""
-    mark = int(tokens.starts[at - 1])
-    return text[mark] in _PAUSES and not (text[mark - 1].isdecimal() and text[mark + 1].isdecimal())
 
 
 class Annotator:
@@ -119,7 +94,7 @@ class Annotator:
                 free[start:end] = False
                 spans.append(TokenSpan(start, end, tag_of.setdefault(window.words(TokenSpan(start, end, tag)), tag)))
         doubtful = [*document.uncertain, *(s for s in document.sentences if s.label in ("uncertain", "unused"))]
-        unknown = [place for span in doubtful if (place := window.token_range(span))]
+        unknown = [place for span in doubtful if (place := window.tokens.range_of(span))]
         return replace(window, spans=sorted(spans), records=[r for r in records if r.fillers], unknown=unknown)
 
     def _record(self, window: Example, event: Event, proposals: dict[tuple[int, int], tuple[bool, int]]) -> Record:
@@ -132,7 +107,7 @@ class Annotator:
                 continue
             slot, tag = self._slots[event.type, argument.role]
             mentions: list[Span] = [argument, *filter(_is_direct, argument.mentions)]
-            places = [place for mention in mentions if (place := window.token_range(mention))]
+            places = [place for mention in mentions if (place := window.tokens.range_of(mention))]
             for place in places:
                 secondary, first_tag = proposals.get(place, (True, tag))
                 proposals[place] = (secondary and place != places[0], first_tag)
@@ -152,7 +127,7 @@ class Annotator:
             for found in figure.finditer(window.text, *limits)
         ]
         for span, kind in spans:
-            if place := window.token_range(span):
+            if place := window.tokens.range_of(span):
                 yield place, self._tags.get(kind if self._config.tags == "kinds" else OTHER, self._tags[OTHER])
 
 

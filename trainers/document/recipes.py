@@ -1,6 +1,6 @@
 """The document-level models by name, each with its defaults and the settings of its paper."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from torch import nn
@@ -17,7 +17,7 @@ from eventmill.trainers.document.model import DocumentExtractor
 from eventmill.trainers.document.ptpcg import PlainGraphHead
 from eventmill.trainers.predicting import with_predictions
 from eventmill.trainers.recipe import Material, Recipe, Values
-from eventmill.trainers.scoring import Report, Trial, cut_as_in_papers, score_documents
+from eventmill.trainers.scoring import Protocol, cut_as_in_papers, score_documents
 from eventmill.trainers.settings import apply_settings
 
 
@@ -61,8 +61,8 @@ _BY_PATHS = {
 }
 
 
-def _preset(default: Values, paper: Values, name: str, on_gpu: bool, chosen: Values) -> Values:
-    values = {**default, **{"default": _ON_GPU if on_gpu else {}, "paper": paper, "tiny": _TINY}[name]}
+def _preset(default: Values, paper: Values, name: str, chosen: Values, material: Material) -> Values:
+    values = {**default, **{"default": _ON_GPU if material.on_gpu else {}, "paper": paper, "tiny": _TINY}[name]}
     config = apply_settings(DocumentConfig, {**values, **chosen})
     if config.pseudo_triggers > 1:
         if chosen.get("edges") == "labelled":
@@ -87,9 +87,10 @@ def _survey(config: DocumentConfig, material: Material, known: Inventory | None)
     )
 
 
-def _score(extractor: DocumentExtractor, documents: Iterable[Document], trial: Trial) -> Report:
-    gold = map(cut_as_in_papers, documents) if trial.protocol == "paper" else documents
-    return score_documents(with_predictions(extractor, gold), trial)
+def _predict(
+    extractor: DocumentExtractor, documents: Iterable[Document], protocol: Protocol
+) -> Iterator[tuple[Document, Document]]:
+    return with_predictions(extractor, map(cut_as_in_papers, documents) if protocol == "paper" else documents)
 
 
 def _recipe(
@@ -104,7 +105,9 @@ def _recipe(
         survey=_survey,
         roles=Inventory.roles,
         build=partial(DocumentExtractor, make_head=head),
-        score=_score,
+        predict=_predict,
+        score=lambda _, pairs, trial: score_documents(pairs, trial),
+        decoding=("recall_bias", "keep_duplicates", "max_paths"),
     )
 
 

@@ -1,5 +1,7 @@
 """Token vectors: learned from scratch, or from a pretrained encoder."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 
@@ -15,7 +17,7 @@ class TokenEmbedding(nn.Module):
     def __init__(self, n_tokens: int, width: int, token_dropout: float) -> None:
         super().__init__()
         self.table = nn.Embedding(n_tokens, width)
-        self._token_dropout = token_dropout
+        self.width, self._token_dropout = width, token_dropout
         nn.init.normal_(self.table.weight, std=0.5)
 
     def forward(self, ids: Tensor, sentences: Ragged) -> Tensor:
@@ -24,9 +26,15 @@ class TokenEmbedding(nn.Module):
         return self.table.weight.index_select(0, ids)
 
 
-def make_embedding(config: TextConfig, vocabulary: list[str] | EncoderFiles, width: int) -> tuple[Tokenizer, nn.Module]:
+def make_embedding(
+    config: TextConfig,
+    vocabulary: list[str] | EncoderFiles,
+    width: int,
+    projected: bool = True,
+    joined: Sequence[int] = (-1,),
+) -> tuple[Tokenizer, TokenEmbedding | PretrainedEmbedding]:
     """A model keeps the module under the name `embedding`, where pretrained weights are sent."""
     if isinstance(vocabulary, EncoderFiles):
         pieces = PieceTokenizer(vocabulary)
-        return pieces, PretrainedEmbedding(vocabulary, pieces, width, config.freeze_encoder)
+        return pieces, PretrainedEmbedding(vocabulary, pieces, config, width if projected else None, joined)
     return VocabularyTokenizer(vocabulary, config.tokens), TokenEmbedding(len(vocabulary), width, config.token_dropout)

@@ -25,11 +25,12 @@ class Dropout(nn.Module):
 class BiLSTM(nn.Module):
     """Each direction runs on its own over padded buckets. That equals a packed BiLSTM, and uses the fused kernels."""
 
-    def __init__(self, n_inputs: int, width: int, n_layers: int, dropout: float) -> None:
+    def __init__(self, n_inputs: int, width: int, n_layers: int, dropout: float, gru: bool = False) -> None:
         super().__init__()
+        cell = nn.GRU if gru else nn.LSTM
         sizes = [n_inputs] + [width] * (n_layers - 1)
-        self.ahead = nn.ModuleList(nn.LSTM(size, width // 2, batch_first=True) for size in sizes)
-        self.back = nn.ModuleList(nn.LSTM(size, width // 2, batch_first=True) for size in sizes)
+        self.ahead = nn.ModuleList(cell(size, width // 2, batch_first=True) for size in sizes)
+        self.back = nn.ModuleList(cell(size, width // 2, batch_first=True) for size in sizes)
         self.dropout = Dropout(dropout)
 
     def forward(self, rows: Tensor, ragged: Ragged) -> Tensor:

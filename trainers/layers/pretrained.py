@@ -1,6 +1,7 @@
 """A Hugging Face encoder and its tokenizer, in place of embeddings learned from scratch."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,12 @@ from msgspec import Struct
 from torch import Tensor, nn
 
 from eventmill.schemas.errors import EventmillError, require
+from eventmill.trainers.hardware import encoder_precision
 from eventmill.trainers.layers.ragged import Ragged
+from eventmill.trainers.settings import TextConfig
 from eventmill.trainers.tokens import Tokens, shape
+
+_ROW_COST = 6
 
 
 class EncoderFiles(Struct, frozen=True):
@@ -53,18 +58,28 @@ class PieceTokenizer:
 
 
 class PretrainedEmbedding(nn.Module):
-    def __init__(self, files: EncoderFiles, tokenizer: PieceTokenizer, width: int, frozen: bool) -> None:
+    """With no `width`, the states are not projected. `joined` names the layers to join, counted from the end."""
+
+    def __init__(
+        self, files: EncoderFiles, tokenizer: PieceTokenizer, text: TextConfig, width: int | None, joined: Sequence[int]
+    ) -> None:
         super().__init__()
         transformers, settings = require("transformers", "train"), json.loads(files.config)
         config = transformers.AutoConfig.for_model(settings.pop("model_type"), **settings)
+        if text.encoder_layers is not None:
+            config.num_hidden_layers = min(config.num_hidden_layers, text.encoder_layers)
         self.pretrained: Any = transformers.AutoModel.from_config(config, trust_remote_code=False).float()
-        self.pretrained.requires_grad_(not frozen)
-        self.project = nn.Linear(config.hidden_size, width)
-        self._frozen, self._opening, self._closing = frozen, tokenizer.opening, tokenizer.closing
+        self.pretrained.requires_grad_(not text.freeze_encoder)
+        self._joined = [max(layer, -config.num_hidden_layers - 1) for layer in joined]
+        self.width: int = width or len(joined) * config.hidden_size
+        self.project = nn.Linear(len(joined) * config.hidden_size, width) if width else nn.Identity()
+        self._frozen, self._opening, self._closing = text.freeze_encoder, tokenizer.opening, tokenizer.closing
 
     def forward(self, ids: Tensor, sentences: Ragged) -> Tensor:
         self.pretrained.train(self.training and not self._frozen)
-        rows: Tensor = self.project(sentences.apply(self._encode, ids))
+        with encoder_precision(ids.device):
+            states = Ragged(sentences.lengths, sentences.device, _ROW_COST).apply(self._encode, ids)
+        rows: Tensor = self.project(states.float())
         return rows
 
     def _encode(self, ids: Tensor, mask: Tensor) -> Tensor:
@@ -76,5 +91,6 @@ class PretrainedEmbedding(nn.Module):
             framed.scatter_(1, lengths + before + offset, number)
         attended = torch.arange(framed.shape[1], device=ids.device) < lengths + before + len(self._closing)
         encoder = self.pretrained.get_encoder() if self.pretrained.config.is_encoder_decoder else self.pretrained
-        states: Tensor = encoder(input_ids=framed, attention_mask=attended.long()).last_hidden_state
-        return states[:, before : before + ids.shape[1]]
+        output = encoder(input_ids=framed, attention_mask=attended.long(), output_hidden_states=self._joined != [-1])
+        layers = [output.last_hidden_state if at == -1 else output.hidden_states[at] for at in self._joined]
+        return torch.cat(layers, 2)[:, before : before + ids.shape[1]]

@@ -25,11 +25,13 @@ class Bucket:
 
 
 class Ragged:
-    def __init__(self, lengths: Sequence[int] | Integers, device: torch.device) -> None:
+    def __init__(self, lengths: Sequence[int] | Integers, device: torch.device, row_cost: int = 1) -> None:
+        """`row_cost` is above 1 for layers so heavy that further buckets are cheaper than padding."""
         self.lengths = np.asarray(lengths, dtype=np.int64)
         self.starts = np.cumsum(self.lengths) - self.lengths
         self.total = int(self.lengths.sum())
         self.device = device
+        self._bucket_cost = _BUCKET_COST.get(device.type, _GPU_BUCKET_COST) // row_cost
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -63,7 +65,7 @@ class Ragged:
     def _bucketing(self) -> tuple[list[Bucket], Tensor, Tensor]:
         order = np.argsort(-self.lengths, kind="stable")[: np.count_nonzero(self.lengths)]
         buckets, origins, offset = [], np.zeros(len(self), dtype=np.int64), 0
-        for members in _cut(order, self.lengths, _BUCKET_COST.get(self.device.type, _GPU_BUCKET_COST)):
+        for members in _cut(order, self.lengths, self._bucket_cost):
             buckets.append(self._bucket(members))
             width = self.lengths[members[0]]
             origins[members] = offset + width * np.arange(len(members))
