@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from eventmill.commands.data import draft_schema, export_run, import_corpus, label, list_types, write_example
     from eventmill.commands.models import evaluate, predict, train, write_predictions
+    from eventmill.commands.reviewing import audit, write_report
     from eventmill.schemas.documents import Argument, Document, Event, Mention
     from eventmill.schemas.errors import EventmillError
     from eventmill.schemas.runs import Run, open_run
@@ -17,6 +18,7 @@ __all__ = [
     "EventmillError",
     "Mention",
     "Run",
+    "audit",
     "draft_schema",
     "evaluate",
     "export_run",
@@ -28,8 +30,16 @@ __all__ = [
     "train",
     "write_example",
     "write_predictions",
+    "write_report",
 ]
-_HOMES = ("schemas.errors", "schemas.documents", "schemas.runs", "commands.data", "commands.models")
+_HOMES = (
+    "schemas.errors",
+    "schemas.documents",
+    "schemas.runs",
+    "commands.reviewing",
+    "commands.data",
+    "commands.models",
+)
 
 
 def __getattr__(name: str) -> Any:

@@ -39,12 +39,16 @@ def _tables(command: argparse.ArgumentParser) -> None:
     command.add_argument("--types", nargs="+", action="extend", metavar="NAME", help=picks)
 
 
+def _json(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--json", action="store_true", dest="as_json", help="print JSON in place of tables")
+
+
 def _add_data_commands(add: Any) -> None:
     schema_help = "a YAML schema to use in place of the drafted one, or `chfinann` for the ready one"
     example = add("example", "write a bundled example to try")
     example.add_argument("folder", metavar="DIR")
     example.add_argument(
-        "--name", help="announcements (Chinese, document level; the default) or sentences (English CVTs)"
+        "--name", help="announcements (Chinese; the default), deals (English news) or sentences (Freebase-style CVTs)"
     )
 
     _paths(add("types", "list the event types that tables and dumps hold"), "--tables", _TABLES)
@@ -80,16 +84,30 @@ def _add_data_commands(add: Any) -> None:
 
     imported = add("import", "turn an annotated corpus into a run")
     imported.add_argument("paths", nargs="+", metavar="PATH", help=_PATHS)
-    imported.add_argument("--format", required=True, metavar="NAME", help="jsonl, chfinann or duee")
+    imported.add_argument(
+        "--format", required=True, metavar="NAME", help="jsonl, chfinann, duee, oneie, brat or timeml"
+    )
     imported.add_argument("--out", required=True, metavar="RUN")
     imported.add_argument("--schema", metavar="FILE", help=schema_help)
 
     export = add("export", "write a run's documents and labels in another format")
     export.add_argument("run", metavar="RUN")
     export.add_argument(
-        "--format", required=True, metavar="NAME", help="jsonl (one file); chfinann, conll or spacy (a folder)"
+        "--format", required=True, metavar="NAME", help="jsonl (one file); chfinann, conll, oneie or spacy (a folder)"
     )
     export.add_argument("--out", required=True, metavar="PATH")
+
+
+def _add_review_commands(add: Any) -> None:
+    report = add("report", "write a run's report.html and dataset card again")
+    report.add_argument("run", metavar="RUN")
+    report.add_argument("--sample", type=int, metavar="N", help="random events to show and audit (default: 200)")
+    report.add_argument("--out", metavar="FILE", help="write the report here, and leave the run as it is")
+
+    audit = add("audit", "turn the marks saved from a report into precision and a threshold")
+    audit.add_argument("marks", nargs="+", metavar="FILE", help="marks.json; several people's may be given")
+    audit.add_argument("--precision", type=float, metavar="PERCENT", help="the precision wanted (default: 95)")
+    _json(audit)
 
 
 def _add_model_commands(add: Any) -> None:
@@ -122,9 +140,9 @@ def _add_model_commands(add: Any) -> None:
     evaluate.add_argument("run", metavar="RUN")
     evaluate.add_argument("--split", choices=["train", "dev", "test"], help="default: test")
     evaluate.add_argument(
-        "--protocol", metavar="NAME", help="strict (all the gold; the default) or paper (64 sentences of 128)"
+        "--protocol", metavar="NAME", help="strict (the default), or paper: the rules of the model's own paper"
     )
-    evaluate.add_argument("--json", action="store_true", dest="as_json", help="print JSON in place of a table")
+    _json(evaluate)
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -141,6 +159,7 @@ def make_parser() -> argparse.ArgumentParser:
         )
 
     _add_data_commands(add)
+    _add_review_commands(add)
     _add_model_commands(add)
     return parser
 

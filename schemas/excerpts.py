@@ -10,6 +10,7 @@ from eventmill.schemas.documents import Argument, Document, Event, Span, Split
 
 TRIGGER = "trigger"  # the `kind` of a trigger's highlight
 _REACH = 160  # characters on either side of a highlight, unless its sentence ends sooner
+_CELL = 30  # a value that ends so short a line is likely in a table, and means little without the cells around it
 _LONGEST_PASSAGE = 2000
 _MOST_PASSAGES = 12
 
@@ -78,5 +79,6 @@ def _window(document: Document, span: Span) -> Span:
     start, end = max(0, span.start - _REACH), min(len(document.text), span.end + _REACH)
     at = bisect_right(document.sentences, span.start, key=attrgetter("start"))
     if at and (sentence := document.sentences[at - 1]).contains(span):
-        return Span(max(start, sentence.start), min(end, sentence.end))
+        around = _CELL if sentence.end - sentence.start <= _CELL and span.end == sentence.end else 0
+        return Span(max(start, sentence.start - around), min(end, sentence.end + around))
     return Span(start, end)

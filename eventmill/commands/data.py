@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from eventmill.commands.paths import Path, Paths, as_list
+from eventmill.commands.reviewing import write_report
 from eventmill.labelers.plan import STRATEGIES, Filter, Matcher, Settings, StrategyName
 from eventmill.schemas import files
 from eventmill.schemas.corpus import Fields
@@ -22,7 +23,7 @@ from eventmill.schemas.runs import Run, open_run
 if TYPE_CHECKING:
     from eventmill.labelers.profiling import Profiles
 
-EXAMPLES = ("announcements", "sentences")
+EXAMPLES = ("announcements", "deals", "sentences")
 _DEFAULTS = Settings()
 
 
@@ -79,6 +80,7 @@ def label(
             progress.say(f"Dry run: built the graphs of {', '.join(labelling.build_graphs(request, runner))}.")
             return None
         labelling.Labelling(request, runner, progress).run()
+    write_report(out, progress=progress)
     return open_run(out)
 
 
@@ -122,6 +124,7 @@ def import_corpus(
     from eventmill.labelers import importing
 
     importing.import_corpus(as_list(paths), format, os.fspath(out), _given(schema), progress)
+    write_report(out, progress=progress)
     return open_run(out)
 
 

@@ -12,7 +12,7 @@ from rich.progress import Progress as Bars
 from rich.table import Table
 
 from eventmill.schemas.progress import Progress
-from eventmill.schemas.runs import Run
+from eventmill.schemas.runs import REPORT_FILE, Run
 
 _SHOWN_GROUPS = 3
 
@@ -74,7 +74,7 @@ def print_run(run: Run) -> None:
     print(f"Sentences: {_listed(counts.sentences)}.")
     if counts.rejects:
         print(f"Records that labelled nothing (see rejects.parquet): {_listed(counts.rejects)}.")
-    print(f"Wrote {run.path}")
+    print(f"Wrote {run.path}. Look at the labels in {run.path}/{REPORT_FILE}")
 
 
 def _listed(counts: Mapping[Any, int]) -> str:

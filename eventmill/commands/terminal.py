@@ -6,8 +6,9 @@ from typing import Any
 
 import msgspec
 
-from eventmill.commands import data, models
+from eventmill.commands import data, models, reviewing
 from eventmill.commands.display import TerminalProgress, print_run, print_table
+from eventmill.commands.findings import print_audit, print_scores
 from eventmill.schemas import files
 from eventmill.schemas.corpus import DOCUMENT_FORMATS
 from eventmill.schemas.errors import EventmillError
@@ -64,22 +65,24 @@ def _types(**options: Any) -> None:
     print_table("Types; pick from a dump with --types", ["type", "roles (records that fill them)", "records"], rows, 2)
 
 
-def _evaluate(as_json: bool = False, **options: Any) -> None:
-    report = models.evaluate(**options, progress=TerminalProgress())
+def _report(run: str, **options: Any) -> None:
+    for path in reviewing.write_report(run, **options, progress=TerminalProgress()):
+        print(f"Wrote {path}")
+
+
+def _show(result: Any, as_json: bool, print_result: Callable[[Any], None]) -> None:
     if as_json:
-        print(msgspec.json.encode(report).decode())
-        return
-    groups = [
-        *report.types.items(),
-        ("single-record documents", report.single),
-        ("multi-record documents", report.multi),
-    ]
-    rows = [
-        (name, s.gold, f"{s.precision:.1f}", f"{s.recall:.1f}", f"{s.f1:.1f}")
-        for name, s in [*groups, ("all", report.micro)]
-    ]
-    title = f"Role slots in {report.documents:,} {report.split} documents, against {report.gold_source} labels"
-    print_table(title, ["", "gold", "precision", "recall", "F1"], rows)
+        print(msgspec.json.encode(result).decode())
+    else:
+        print_result(result)
+
+
+def _audit(as_json: bool = False, **options: Any) -> None:
+    _show(reviewing.audit(**options), as_json, print_audit)
+
+
+def _evaluate(as_json: bool = False, **options: Any) -> None:
+    _show(models.evaluate(**options, progress=TerminalProgress()), as_json, print_scores)
 
 
 COMMANDS: dict[str, Callable[..., None]] = {
@@ -89,6 +92,8 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "label": _label,
     "import": _import,
     "export": _export,
+    "report": _report,
+    "audit": _audit,
     "train": _train,
     "predict": _predict,
     "evaluate": _evaluate,

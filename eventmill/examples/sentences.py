@@ -32,13 +32,19 @@ _UNSTATED = (
 )
 
 
+def company_name(random: Random) -> str:
+    return f"{random.choice(_STEMS.split())}{random.choice(_ENDINGS.split())} {random.choice(_TRADES.split())}"
+
+
+def person_name(random: Random) -> str:
+    return f"{random.choice(_FIRST.split())} {random.choice('ABCDEFGH')}. {random.choice(_LAST.split())}"
+
+
 def stories(count: int, seed: int) -> Iterator[Story]:
     random = Random(seed)
 
     def name(role: str) -> str:
-        if role.startswith("company"):
-            return f"{random.choice(_STEMS.split())}{random.choice(_ENDINGS.split())} {random.choice(_TRADES.split())}"
-        return f"{random.choice(_FIRST.split())} {random.choice('ABCDEFGH')}. {random.choice(_LAST.split())}"
+        return company_name(random) if role.startswith("company") else person_name(random)
 
     for _ in range(count):
         event_type = random.choice(list(_TYPES))

@@ -1,0 +1,74 @@
+"""The labeller's terms in plain words: reasons with their remedies, matchers, and evidence."""
+
+from typing import NamedTuple
+
+
+class Wording(NamedTuple):
+    meaning: str
+    remedy: str
+
+
+# The steps of the funnel, each named for the records that pass it, with the reasons for failing it.
+STEPS: dict[str, dict[str, Wording]] = {
+    "can be looked for": {
+        "too_few_values": Wording(
+            "It has one value, which cannot pick out a place.", "Fill more of its cells, or give it a document_id."
+        ),
+        "document_not_found": Wording(
+            "Its document_id names no document.", "Correct the id, or name the documents' own with --id-field."
+        ),
+    },
+    "have a name in the corpus": {
+        "names_not_found": Wording(
+            "None of its names is in any document.", "If the text spells them otherwise, add aliases to the schema."
+        ),
+    },
+    "have their names in one document": {
+        "not_together": Wording(
+            "Some of its names are in the corpus, but no document has enough of them.",
+            "Add aliases for the others, or give it a document_id.",
+        ),
+        "out_of_scope": Wording("The schema's narrow rule excludes the document.", "Widen or remove the rule."),
+    },
+    "have enough values in one place": {
+        "values_missing": Wording(
+            "Too few of its values stand in one place.",
+            "Check the missing values' spellings and units. If they stand in other sentences, try --level document.",
+        ),
+        "key_role_missing": Wording("A key role was not found.", "Choose other key_roles in the schema."),
+        "too_few_roles": Wording("Fewer roles were found than min_roles.", "Lower min_roles in the schema."),
+        "no_date": Wording("The sentence has no date for the time role.", "Use a strategy without +time."),
+        "too_far_apart": Wording("Its key arguments are far apart in the parse.", "Use a strategy without +dis."),
+    },
+    "label at least one event": {
+        "filtered": Wording("Your filter refused it.", "Change the filter."),
+        "low_confidence": Wording(
+            "The evidence fell short of the threshold.", "Add cues to the schema, or lower --min-confidence."
+        ),
+        "duplicate": Wording(
+            "Another record of its type gives the same event, or a fuller one.",
+            "Nothing is lost, unless the two are different events: then fill the cells that tell them apart.",
+        ),
+    },
+}
+REASONS = {reason: wording for step in STEPS.values() for reason, wording in step.items()}
+MATCHERS = {
+    "name": "the name, whatever its case, width or spacing",
+    "alias": "another name from the aliases",
+    "number": "the same amount, in any spelling",
+    "date": "the same date, in any spelling",
+    "custom": "your own matcher",
+    "fuzzy": "a long name, slightly different",
+    "rounded": "the amount, rounded",
+    "partial_date": "a date that agrees as far as it goes",
+    "back_reference": "words that point to an earlier date",
+    "short_name": "a short name that the document declares",
+    "surname": "the surname of the document's subject",
+    "description": "the document's subject, as in “the company”",
+    "pronoun": "the document's subject, as a pronoun",
+}
+GOLD = {
+    "generated": "The gold is generated: this is agreement with eventmill's own labels, errors included.",
+    "imported": "The gold is imported.",
+    "predicted": "The gold is a model's predictions.",
+}
