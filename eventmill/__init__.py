@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from eventmill.commands.data import draft_schema, export_run, import_corpus, label, list_types, write_example
-    from eventmill.commands.models import evaluate, predict, train, write_predictions
+    from eventmill.commands.evaluating import evaluate
+    from eventmill.commands.models import predict, train, train_all, write_predictions
     from eventmill.commands.reviewing import audit, write_report
     from eventmill.schemas.documents import Argument, Document, Event, Mention
     from eventmill.schemas.errors import EventmillError
@@ -28,6 +29,7 @@ __all__ = [
     "open_run",
     "predict",
     "train",
+    "train_all",
     "write_example",
     "write_predictions",
     "write_report",
@@ -39,6 +41,7 @@ _HOMES = (
     "commands.reviewing",
     "commands.data",
     "commands.models",
+    "commands.evaluating",
 )
 
 

@@ -18,6 +18,10 @@ Turn a table of events and a pile of documents into labelled data, and that into
   eventmill train ptpcg demo/run --out demo/model
   eventmill predict demo/model --documents demo/new --out demo/events.jsonl
 """
+_MODELS = (
+    "for documents: ptpcg, trans-ptpcg, doc2edag, git, greedy-dec, dcfee-o or dcfee-m; for sentences: keyarg, jrnn or "
+    "oneie; for time order: temporal; or all, for each that the run can feed"
+)
 _PATHS = "files, folders or globs; local or gs://; compressed or not"
 _TABLES = f"CSV, TSV, XLSX, JSONL, Parquet, or Freebase and Wikidata dumps ({_PATHS})"
 _DOCUMENTS = f"JSONL, CSV, Parquet, text, HTML, PDF or Wikipedia dumps, also in archives ({_PATHS})"
@@ -37,6 +41,17 @@ def _tables(command: argparse.ArgumentParser) -> None:
     _paths(command, "--tables", _TABLES)
     picks = "the Freebase types or Wikidata properties to take from a dump (default: all)"
     command.add_argument("--types", nargs="+", action="extend", metavar="NAME", help=picks)
+
+
+def _settings(command: argparse.ArgumentParser, description: str = "a setting of how the model decodes") -> None:
+    description += "; see docs/models.md"
+    command.add_argument("--set", action="append", dest="settings", metavar="KEY=VALUE", help=description)
+
+
+def _parse_settings(settings: Sequence[str]) -> dict[str, str]:
+    if malformed := [setting for setting in settings if "=" not in setting]:
+        raise EventmillError(f"--set {malformed[0]}: write it as KEY=VALUE.")
+    return dict(setting.split("=", 1) for setting in settings)
 
 
 def _json(command: argparse.ArgumentParser) -> None:
@@ -112,9 +127,7 @@ def _add_review_commands(add: Any) -> None:
 
 def _add_model_commands(add: Any) -> None:
     train = add("train", "train an extractor on a run (on a GPU if there is one)")
-    train.add_argument(
-        "model", metavar="MODEL", help="ptpcg, trans-ptpcg, doc2edag, git, greedy-dec, dcfee-o or dcfee-m"
-    )
+    train.add_argument("model", metavar="MODEL", help=_MODELS)
     train.add_argument("run", nargs="+", metavar="RUN")
     train.add_argument("--init", metavar="DIR", help="a model to continue from; the runs may add types and roles")
     train.add_argument("--out", required=True, metavar="DIR", help="the model folder to write")
@@ -122,23 +135,20 @@ def _add_model_commands(add: Any) -> None:
         "--max-minutes", type=float, metavar="N", help="bounds the whole command; the schedule fits into it"
     )
     train.add_argument("--seed", type=int, metavar="N", help="default: 0")
-    train.add_argument(
-        "--set",
-        action="append",
-        dest="settings",
-        metavar="KEY=VALUE",
-        help="a model or training setting; see docs/models.md",
-    )
+    _settings(train, "a model or training setting")
 
     predict = add("predict", "extract events from raw documents")
     predict.add_argument("model", metavar="DIR", help="a model folder")
     _documents(predict)
     predict.add_argument("--out", required=True, metavar="FILE", help=".jsonl; or a table: .csv, .xlsx or .parquet")
+    _settings(predict)
 
-    evaluate = add("evaluate", "score a model against a run's labels")
-    evaluate.add_argument("model", metavar="DIR", help="a model folder")
-    evaluate.add_argument("run", metavar="RUN")
-    evaluate.add_argument("--split", choices=["train", "dev", "test"], help="default: test")
+    evaluate = add("evaluate", "score a model, or a run's labels, against a gold run")
+    evaluate.add_argument("model", metavar="DIR", help="a model folder, or a run")
+    evaluate.add_argument("run", metavar="RUN", help="the gold: a generated or an imported run")
+    evaluate.add_argument("--split", choices=["train", "dev", "test", "all"], help="default: test; for a run, all")
+    evaluate.add_argument("--errors", metavar="FILE.html", help="write a page of the errors in their text")
+    _settings(evaluate)
     evaluate.add_argument(
         "--protocol", metavar="NAME", help="strict (the default), or paper: the rules of the model's own paper"
     )
@@ -179,7 +189,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         from eventmill.commands import terminal
 
         warnings.formatwarning = lambda message, *_, **__: f"eventmill: warning: {message}\n"
-
+        if "settings" in options:
+            options["settings"] = _parse_settings(options["settings"])
         terminal.COMMANDS[command](**options)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -2,13 +2,16 @@
 
 import hashlib
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.metadata import version
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import msgspec
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 from msgspec import Struct
 
 from eventmill.schemas import files
@@ -22,6 +25,7 @@ from eventmill.schemas.survey import SURVEY_FILE
 
 Sealed = TypeVar("Sealed")
 REPORT_FILE, CARD_FILE = _PAGES = "report.html", "README.md"
+_SEARCHED = {"id": "id", "record_id": "events.list.element.record_id"}  # Parquet's names for the columns
 
 
 class RoleImportance(Struct, frozen=True):
@@ -92,6 +96,24 @@ class Run:
             for shard in self.shards(name):
                 yield from read_shard(shard)
 
+    def documents_with(self, field: Literal["id", "record_id"], values: Collection[str]) -> Iterator[Document]:
+        """The documents with one of these ids, or an event of one of these records. Of the rest, one column is read."""
+        column, wanted = _SEARCHED[field], pa.array(list(values), pa.string())
+        for shard in (shard for split in SPLITS for shard in self.shards(split)):
+            with files.open_binary(shard) as stream:
+                parquet = pq.ParquetFile(stream)
+                for group in range(parquet.num_row_groups):
+                    if rows := _rows_with(parquet.read_row_group(group, [column], use_threads=False)[0], wanted):
+                        found = parquet.read_row_group(group, use_threads=False).take(rows)
+                        yield from msgspec.convert(found.to_pylist(), list[Document])
+
+
+def _rows_with(column: pa.ChunkedArray, wanted: pa.Array) -> pa.Array:
+    if not pa.types.is_list(column.type):
+        return pc.indices_nonzero(pc.is_in(column, wanted))
+    hits = pc.is_in(pc.struct_field(pc.list_flatten(column), 0), wanted)
+    return pc.unique(pc.list_parent_indices(column).filter(hits))
+
 
 class RunFolder(OutputFolder):
     """Beside its data a run has two pages, the report and the dataset card.
@@ -99,6 +121,9 @@ class RunFolder(OutputFolder):
     Users have files of those names too, and edit cards. So a page ends in a stamp of its content, and is ours to
     replace only while the stamp holds.
     """
+
+    def is_sealed(self) -> bool:
+        return files.exists(f"{self.path}/{self.seal}")
 
     def owns(self, path: str) -> bool:
         return super().owns(path) or (path in [f"{self.path}/{name}" for name in _PAGES] and _is_stamped(path))

@@ -54,9 +54,9 @@ class Survey(Struct):
 
     def merge(self, other: "Survey") -> None:
         self._add_counts(other.counts)
-        self.sample = _least(self.sample | other.sample, self.size)
+        self.sample = least(self.sample | other.sample, self.size)
         for name, examples in other.examples.items():
-            self.examples[name] = _least(self.examples.get(name, {}) | examples, _EXAMPLES)
+            self.examples[name] = least(self.examples.get(name, {}) | examples, _EXAMPLES)
         for mine, theirs in (self.facts, other.facts), (self.texts, other.texts):
             for key, bits in theirs.items():
                 _mark(mine, key, bits)
@@ -67,7 +67,7 @@ class Survey(Struct):
             self.counts[key] = self.counts.get(key, 0) + count
 
     def _trim(self) -> None:
-        self.facts, self.texts = _least(self.facts, OVERLAP_KEYS), _least(self.texts, OVERLAP_KEYS)
+        self.facts, self.texts = least(self.facts, OVERLAP_KEYS), least(self.texts, OVERLAP_KEYS)
 
 
 def _count_keys(document: Document) -> list[tuple[str | int, ...]]:
@@ -100,7 +100,7 @@ def _mark(splits: dict[int, int], key: int, bits: int) -> None:
     splits[key] = splits.get(key, 0) | bits
 
 
-def _least(items: dict[int, Kept], size: int) -> dict[int, Kept]:
+def least(items: dict[int, Kept], size: int) -> dict[int, Kept]:
     return {key: items[key] for key in sorted(items)[:size]}
 
 

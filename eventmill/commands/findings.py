@@ -1,13 +1,29 @@
-"""Printing what was found out about labels or a model: scores and audits."""
+"""Printing what was found out about labels or a model: trainings, scores and audits."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
 
 from eventmill.commands.display import print_table
 from eventmill.report.audit import Audit, Estimate, Threshold
 from eventmill.report.wording import GOLD
 from eventmill.trainers.scoring import Report, Score
 
+if TYPE_CHECKING:
+    from eventmill.trainers.model_folder import History
+
 _SHOWN_THRESHOLDS = 8
+
+
+def print_trainings(outcomes: "Mapping[str, History | str]") -> None:
+    rows = [
+        (name, "none" if history.dev_f1 is None else f"{history.dev_f1:.1f}", f"{history.epochs:.1f}")
+        for name, history in outcomes.items()
+        if not isinstance(history, str)
+    ]
+    print_table("Models; each F1 is the model's own measure", ["model", "dev F1", "epochs"], rows)
+    for name, reason in outcomes.items():
+        if isinstance(reason, str):
+            print(f"Skipped {name}: {reason}")
 
 
 def print_scores(report: Report) -> None:

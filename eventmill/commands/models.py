@@ -2,18 +2,17 @@
 
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, TypeVar, get_args
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from eventmill.commands.paths import Path, Paths, as_list
 from eventmill.schemas import files
 from eventmill.schemas.corpus import DOCUMENT_FORMATS, Fields, Reader
-from eventmill.schemas.documents import SPLITS, Document, Split
-from eventmill.schemas.errors import EventmillError, check_choice, require
+from eventmill.schemas.documents import Document
+from eventmill.schemas.errors import EventmillError, require
 from eventmill.schemas.exchange.event_tables import write_events
 from eventmill.schemas.progress import QUIET, Progress
 from eventmill.schemas.runs import open_run
-from eventmill.trainers.scoring import Protocol, Report, Trial
 
 if TYPE_CHECKING:
     from eventmill.trainers.model_folder import History, Model
@@ -68,7 +67,7 @@ def train_all(
     return train_every_model(runs, os.fspath(out), settings or {}, seed, deadline, progress)
 
 
-def _load(model: Path, settings: Mapping[str, Any] | None) -> "Model":
+def load_on_device(model: Path, settings: Mapping[str, Any] | None) -> "Model":
     require("torch", "train")
     from eventmill.trainers.hardware import pick_device
     from eventmill.trainers.model_folder import load_model
@@ -78,7 +77,7 @@ def _load(model: Path, settings: Mapping[str, Any] | None) -> "Model":
     return loaded
 
 
-def _counted(items: Iterable[Item], progress: Progress, total: int | None = None) -> Iterator[Item]:
+def counted(items: Iterable[Item], progress: Progress, total: int | None = None) -> Iterator[Item]:
     with progress.stage("Extract events", total) as report:
         for done, item in enumerate(items, 1):
             report(done)
@@ -99,10 +98,10 @@ def predict(
     inputs, skipped = files.find_files(as_list(documents), DOCUMENT_FORMATS)
     for note in files.describe_skipped(skipped):
         progress.say(note)
-    extractor = _load(model, settings).extractor
+    extractor = load_on_device(model, settings).extractor
     from eventmill.trainers.predicting import with_predictions
 
-    pairs = _counted(
+    pairs = counted(
         with_predictions(extractor, Reader(Fields(id_field, text_field, title_field)).read(inputs)), progress
     )
     return (predicted for _, predicted in pairs)
@@ -115,29 +114,3 @@ def write_predictions(model: Path, documents: Iterable[Document], out: Path) -> 
 
     card = load_card(os.fspath(model))
     return write_events(documents, recipe_of(card.model).roles(card.inventory), os.fspath(out))
-
-
-def evaluate(
-    model: Path,
-    run: Path,
-    *,
-    split: Split = "test",
-    protocol: Protocol = "strict",
-    settings: Mapping[str, Any] | None = None,
-    watch: Callable[[Iterator[tuple[Document, Document]]], Iterator[tuple[Document, Document]]] = iter,
-    progress: Progress = QUIET,
-) -> Report:
-    """Score a model's predictions against the labels of one split. The (gold, predicted) pairs pass through `watch`."""
-    check_choice("split", split, SPLITS)
-    check_choice("protocol", protocol, get_args(Protocol))
-    opened = open_run(run)
-    if not (total := opened.manifest.counts.documents.get(split)):
-        raise EventmillError(
-            f"{opened.path} has no {split} split. It has: {', '.join(opened.manifest.counts.documents)}."
-        )
-    loaded = _load(model, settings)
-    from eventmill.trainers.models import recipe_of
-
-    recipe = recipe_of(loaded.card.model)
-    pairs = _counted(recipe.predict(loaded.extractor, opened.documents(split), protocol), progress, total)
-    return recipe.score(loaded.extractor, watch(pairs), Trial(split, opened.manifest.source, protocol))

@@ -1,14 +1,14 @@
 """Each command as the terminal runs it: call the Python API, then print what came of it."""
 
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import msgspec
 
-from eventmill.commands import data, models, reviewing
+from eventmill.commands import data, evaluating, models, reviewing
 from eventmill.commands.display import TerminalProgress, print_run, print_table
-from eventmill.commands.findings import print_audit, print_scores
+from eventmill.commands.findings import print_audit, print_scores, print_trainings
 from eventmill.schemas import files
 from eventmill.schemas.corpus import DOCUMENT_FORMATS
 from eventmill.schemas.errors import EventmillError
@@ -39,13 +39,15 @@ def _export(out: str, **options: Any) -> None:
     print(f"Wrote {data.export_run(out=out, **options):,} documents to {out}")
 
 
-def _train(out: str, settings: Sequence[str] = (), **options: Any) -> None:
-    if malformed := [setting for setting in settings if "=" not in setting]:
-        raise EventmillError(f"--set {malformed[0]}: write it as KEY=VALUE.")
-    chosen = dict(setting.split("=", 1) for setting in settings)
-    history = models.train(out=out, settings=chosen, **options, progress=TerminalProgress())
-    score = "there is no dev split to score" if history.dev_f1 is None else f"best dev F1 {history.dev_f1:.1f}"
-    print(f"Trained for {history.epochs:.1f} epochs ({history.documents_per_second:,.0f} documents/s); {score}.")
+def _train(model: str, out: str, **options: Any) -> None:
+    if model == "all":
+        if "init" in options:
+            raise EventmillError("--init continues one model. Name it in place of `all`.")
+        print_trainings(models.train_all(out=out, **options, progress=TerminalProgress()))
+    else:
+        history = models.train(model, out=out, **options, progress=TerminalProgress())
+        score = "there is no dev split to score" if history.dev_f1 is None else f"best dev F1 {history.dev_f1:.1f}"
+        print(f"Trained for {history.epochs:.1f} epochs ({history.documents_per_second:,.0f} documents/s); {score}.")
     print(f"Wrote {out}")
 
 
@@ -82,7 +84,7 @@ def _audit(as_json: bool = False, **options: Any) -> None:
 
 
 def _evaluate(as_json: bool = False, **options: Any) -> None:
-    _show(models.evaluate(**options, progress=TerminalProgress()), as_json, print_scores)
+    _show(evaluating.evaluate(**options, progress=TerminalProgress()), as_json, print_scores)
 
 
 COMMANDS: dict[str, Callable[..., None]] = {

@@ -82,7 +82,7 @@ def _fill(template: str, written: dict[str, str]) -> tuple[str, list[dict[str, o
         text += literal
         if role:
             start, text = len(text), text + written[role]
-            arguments.append({"role": role, "text": written[role], "start": start, "end": len(text)})
+            arguments.append({"role": _COLUMNS.get(role, role), "text": text[start:], "start": start, "end": len(text)})
     return text, arguments
 
 
