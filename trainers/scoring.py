@@ -32,7 +32,7 @@ _NOTHING = Score(0, 0, 0, 0, 0, 0)
 class Trial(Struct, frozen=True):
     """What is scored, and by which rules."""
 
-    split: Split
+    split: Split | Literal["all"]
     gold_source: Source
     protocol: Protocol = "strict"
 
@@ -82,9 +82,16 @@ def pair_events(gold: Document, predicted: Document) -> Iterator[tuple[Event | N
             continue
         # Two empty roles agree, so the best partner is the one that differs in the fewest roles.
         record = cells(event)
-        differences = [len({role for role, _ in other ^ record}) for other, _ in rivals]
+        differences = [
+            (len({role for role, _ in other ^ record}), not record and not _share_trigger(event, rival))
+            for other, rival in rivals
+        ]
         yield rivals.pop(differences.index(min(differences)))[1], event
     yield from ((event, None) for rest in unused.values() for _, event in rest)
+
+
+def _share_trigger(first: Event, second: Event) -> bool:
+    return bool(first.trigger and second.trigger and first.trigger.overlaps(second.trigger))
 
 
 def score_counts(counts: Counter[str]) -> Score:
