@@ -10,6 +10,7 @@ from eventmill.labelers.entities import entities_of, listed_with, relations_of
 from eventmill.labelers.matching import outermost
 from eventmill.labelers.plan import Plan
 from eventmill.labelers.segmenting import keep_whole, label_by_arguments
+from eventmill.labelers.time_links import link_events
 from eventmill.schemas.documents import Argument, Document, Event, Mention, Sentence, Span, stable_hash
 
 NEAR_MISS = "some_names_only"
@@ -42,9 +43,12 @@ def annotate(plan: Plan, scanned: Scanned, verdicts: Sequence[Verdict], has_cue:
     events = [as_event(plan, scanned, verdict, reach) for verdict in accepted]
     by_sentence = plan.level == "sentence"
     sentences = _sentences(scanned, verdicts, has_cue) if by_sentence else label_by_arguments(scanned.sentences, events)
+    kept = [number for number, event in enumerate(events) if not plan.schema.types[event.type].as_relation]
+    links = link_events(plan.schema, scanned.sentences, [(accepted[n].candidate, events[n]) for n in kept])
     return replace(
         scanned.document,
-        events=tuple(event for event in events if not plan.schema.types[event.type].as_relation),
+        events=tuple(events[number] for number in kept),
+        time_links=tuple(links),
         sentences=tuple(sentences),
         entities=tuple(entities_of(plan.schema, scanned, events)),
         relations=tuple(relations_of(plan.schema, events)),
