@@ -8,15 +8,15 @@ from msgspec.structs import replace
 
 from eventmill.labelers import coreference
 from eventmill.labelers.candidates import Candidate, Match, Reason, Scanned, count_before, directness
+from eventmill.labelers.cells import Record, Value
 from eventmill.labelers.dates import Date
-from eventmill.labelers.index import Record, RecordIndex, Value
 from eventmill.labelers.matching import DocumentMatcher, outermost
+from eventmill.labelers.name_search import NO_NAME
 from eventmill.labelers.narrowing import allows
 from eventmill.labelers.outcomes import Outcomes
 from eventmill.labelers.paper_rules import shortfall
 from eventmill.labelers.plan import Plan
 from eventmill.labelers.segmenting import keep_whole, split_sentences
-from eventmill.labelers.suggesting import NO_NAME
 from eventmill.schemas.documents import Document, Mention, Span
 
 _NEIGHBOURS = (-1, 1, -2, 2)  # the sentences in which a subject is looked for, in order
@@ -40,12 +40,6 @@ class DocumentScan:
 
     def _sentence_of(self, span: Span) -> Span:
         return self._sentences[max(0, count_before(self._sentences, span.start + 1) - 1)]
-
-    def records_by_figure(self, index: RecordIndex) -> list[int]:
-        if not index.by_figure:
-            return []
-        keys = {number.value for number in self._matcher.numbers} | {each.date.year for each in self._matcher.dates}
-        return [record for key in keys for record in index.by_figure.get(key, ())]
 
     def verify(self, records: Iterable[Record]) -> list[Candidate]:
         allowed = (record for record in records if not record.scope or self._is_in_scope(record))
@@ -71,16 +65,8 @@ class DocumentScan:
             rarest = min(filter(None, found), key=len, default=None)
             anchor = (rarest[0].start if rarest else 0) if anchored else None
             found = [self._widen(value, each, anchor) for value, each in zip(record.values, found, strict=True)]
-        roles = self._plan.schema.types[record.type].roles
         matches = tuple(
-            Match(
-                v.role,
-                roles[v.role].kind or "name",
-                v.text,
-                v.name,
-                v.parsed if isinstance(v.parsed, Date) else None,
-                each,
-            )
+            Match(v.role, v.kind, v.text, v.name, v.parsed if isinstance(v.parsed, Date) else None, each)
             for v, each in zip(record.values, found, strict=True)
         )
         candidate = Candidate(record.number, record.type, record.id, record.tied, matches)

@@ -9,7 +9,7 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,7 @@ from eventmill.labelers.segmenting import IS_HAN
 Offsets = NDArray[np.int64]
 
 # A character's class rides in the top byte of its folded code point.
-_LETTER, _DIGIT, _SINGLE, _SEPARATOR, _RESIZED, _UNSEEN = range(6)
+_LETTER, _DIGIT, SINGLE, SEPARATOR, _RESIZED, _UNSEEN = range(6)
 _CLASS_SHIFT = 24
 _TABLE = np.full(0x110000, _UNSEEN << _CLASS_SHIFT, dtype=np.uint32)
 _BETWEEN_TEXTS = "\0"
@@ -52,74 +52,87 @@ def _classify(character: str) -> int:
     if category == "Nd":
         return _DIGIT
     if category[0] in "LM" and category != "Lm":
-        return _SINGLE if ord(character) >= 0x2E80 else _LETTER
-    return _SINGLE if category[0] == "N" or character in "+#" + _BETWEEN_TEXTS else _SEPARATOR
+        return SINGLE if ord(character) >= 0x2E80 else _LETTER
+    return SINGLE if category[0] == "N" or character in "+#" + _BETWEEN_TEXTS else SEPARATOR
 
 
 @dataclass(frozen=True, slots=True)
-class Folded:
-    """Several texts folded into one string. Positions in it lead back to (text number, offset)."""
+class Characters:
+    """Texts joined by marks and folded character by character. Separators are still there."""
 
-    text: str
-    places: Offsets  # where each kept character stands in `text`
-    origins: Offsets  # and where it stood in the joined originals
+    packed: NDArray[np.uint32]
     starts: Offsets  # where each original starts in the joined originals, and one more at the end
+    resized: Offsets  # where the characters stood that fold to none or to several
+    growth: Offsets  # how much longer the text has become before each of those, and after the last
 
-    def original(self, starts: Offsets, ends: Offsets) -> tuple[Offsets, Offsets, Offsets]:
-        """Text numbers, starts and ends in the originals, for spans of `text`."""
-        first = self.origins[np.searchsorted(self.places, starts)]
-        last = self.origins[np.searchsorted(self.places, ends) - 1]
-        numbers = np.searchsorted(self.starts, first, side="right") - 1
-        return numbers, first - self.starts[numbers], last + 1 - self.starts[numbers]
+    def classes(self) -> NDArray[np.uint8]:
+        return (self.packed >> _CLASS_SHIFT).astype(np.uint8)
 
-    def bounds(self) -> list[int]:
-        """Text `n` is folded between the marks at `bounds[n]` and `bounds[n + 1]`."""
-        marks: list[int] = self.places[np.searchsorted(self.origins, self.starts - 1)].tolist()
-        return marks
+    def origins(self, places: Offsets) -> Offsets:
+        """Where folded characters stood in the joined originals."""
+        if not len(self.resized):
+            return places
+        passed = np.searchsorted(self.resized + 1 + self.growth[1:], places, side="right")
+        return np.minimum(places - self.growth[passed], np.append(self.resized, self.starts[-1])[passed])
 
-    def pieces(self) -> list[str]:
-        marks = self.bounds()
-        return [self.text[left + 1 : right] for left, right in pairwise(marks)]
+    def marks(self) -> Offsets:
+        """Text `n` is folded between the marks at `n` and `n + 1`."""
+        return self.starts - 1 + self.growth[np.searchsorted(self.resized, self.starts - 1)]
 
 
-def fold_together(texts: Sequence[str]) -> Folded:
+def fold_characters(texts: Sequence[str]) -> Characters:
     joined = _BETWEEN_TEXTS.join(["", *texts, ""])
     raw = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), dtype=np.uint32)
     packed = _TABLE.take(raw)
-    if packed.max() >> _CLASS_SHIFT == _UNSEEN:
-        for code in np.unique(raw[packed >> _CLASS_SHIFT == _UNSEEN]).tolist():
+    if packed.max() == _UNSEEN << _CLASS_SHIFT:
+        for code in np.unique(raw[packed == _UNSEEN << _CLASS_SHIFT]).tolist():
             pieces = _fold_character(chr(code))
             _TABLE[code] = pieces[0] if len(pieces) == 1 else _RESIZED << _CLASS_SHIFT
         packed = _TABLE.take(raw)
-    sources = None
-    if (resized := np.flatnonzero(packed == _RESIZED << _CLASS_SHIFT)).size:
-        replacements = [_fold_character(joined[at]) for at in resized.tolist()]
-        widths = np.ones(len(raw), dtype=np.intp)
-        widths[resized] = [len(pieces) for pieces in replacements]
-        sources = np.repeat(np.arange(len(raw)), widths)
-        packed = packed.take(sources)
-        packed[packed == _RESIZED << _CLASS_SHIFT] = [piece for pieces in replacements for piece in pieces]
+    resized, growth = np.flatnonzero(packed == _RESIZED << _CLASS_SHIFT), [0]
+    if len(resized):
+        stretches: list[Any] = []
+        for last, at in pairwise([-1, *resized.tolist()]):
+            pieces = _fold_character(joined[at])
+            stretches += packed[last + 1 : at], pieces
+            growth.append(growth[-1] + len(pieces) - 1)
+        packed = np.concatenate([*stretches, packed[at + 1 :]], dtype=np.uint32, casting="unsafe")
+    starts = np.fromiter(accumulate((len(text) + 1 for text in texts), initial=1), np.int64, len(texts) + 1)
+    return Characters(packed, starts, resized, np.array(growth))
 
-    kept = np.flatnonzero(packed < _SEPARATOR << _CLASS_SHIFT)
-    packed = packed.take(kept)
-    classes = (packed >> _CLASS_SHIFT).astype(np.uint8)
-    in_word = classes <= _DIGIT
-    steps = np.zeros(len(kept), dtype=np.uint8)
-    steps[1:] = (in_word[1:] | in_word[:-1]) & ((classes[1:] != classes[:-1]) | (np.diff(kept) > 1))
-    steps[1:] += 1
-    places = np.cumsum(steps, dtype=np.int64)
-    codes = np.full(places[-1] + 1, ord(" "), dtype=np.uint32)
-    codes[places] = packed & ((1 << _CLASS_SHIFT) - 1)
-    starts = np.cumsum([1, *(len(text) + 1 for text in texts)])
-    origins = kept if sources is None else sources.take(kept)
-    return Folded(str(codes.data, "utf-32-le"), places, origins, starts)
+
+class Folded:
+    """One text folded into a string. Positions in it lead back to offsets."""
+
+    def __init__(self, text: str) -> None:
+        self._characters = fold_characters([text])
+        classes = self._characters.classes()
+        self._kept = np.flatnonzero(classes < SEPARATOR)
+        classes = classes.take(self._kept)
+        in_word = classes < SINGLE
+        steps = np.zeros(len(classes), dtype=np.int64)
+        is_parted = (classes[1:] != classes[:-1]) | (self._kept[1:] - self._kept[:-1] > 1)
+        steps[1:] = 1 + ((in_word[1:] | in_word[:-1]) & is_parted)
+        self._places = steps.cumsum()  # where each kept character stands in `text`
+        codes = np.full(self._places[-1] + 1, ord(" "), dtype=np.uint32)
+        codes[self._places] = self._characters.packed.take(self._kept) & ((1 << _CLASS_SHIFT) - 1)
+        self.text = str(codes.data, "utf-32-le")
+
+    def original(self, starts: Offsets, ends: Offsets) -> tuple[Offsets, Offsets]:
+        """Starts and ends in the original, for spans of `text`."""
+        first, last = np.searchsorted(self._places, starts), np.searchsorted(self._places, ends) - 1
+        return self._characters.origins(self._kept[first]) - 1, self._characters.origins(self._kept[last])
+
+    def place_of(self, offset: int) -> int:
+        at = int(np.searchsorted(self._characters.origins(self._kept), offset))
+        return int(self._places[min(len(self._places) - 1, at)])
 
 
 @lru_cache(maxsize=1 << 16)
 def fold(text: str) -> str:
-    return fold_together([text]).pieces()[0]
+    return Folded(text).text[1:-1]
 
 
 def is_dropped(character: str) -> bool:
     """Whether folding leaves nothing of a character."""
-    return all(piece >> _CLASS_SHIFT == _SEPARATOR for piece in _fold_character(character))
+    return all(piece >> _CLASS_SHIFT == SEPARATOR for piece in _fold_character(character))

@@ -1,208 +1,164 @@
-"""All records in columns, and one automaton over their names: which records could a document be about?"""
+"""The index of all records: which names stand in a batch of texts, and which records could each be about?"""
 
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from decimal import Decimal
-from functools import cached_property, lru_cache
-from itertools import chain
+from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate, pairwise
 
-import ahocorasick_rs
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-from msgspec import Struct
 
-from eventmill.labelers.dates import Date, parse_date
-from eventmill.labelers.folding import Folded, Offsets, fold_together
-from eventmill.labelers.quantities import parse_quantity
-from eventmill.labelers.suggesting import NO_NAME, EveryGroup, Suggester, TwoNames
-from eventmill.labelers.units import Quantity
-from eventmill.schemas.event_schema import Role, Schema
+from eventmill.labelers.arrays import distinct, is_first, locate, spread
+from eventmill.labelers.cells import Record
+from eventmill.labelers.figures import Ranges
+from eventmill.labelers.folding import Offsets
+from eventmill.labelers.name_search import NO_NAME, Tokens, keys_of
+from eventmill.labelers.partitions import Partition, tie_keys
+from eventmill.schemas.event_schema import Schema
 
-_FOLDED_AT_ONCE = 50_000
-
-
-class Value(Struct, frozen=True):
-    """One value of a cell. `parsed` is None for a name, and for text such as "recently" in a column of dates."""
-
-    role: str
-    text: str
-    name: int = NO_NAME
-    parsed: Date | Quantity | None = None
+Hit = tuple[int, int, int, int]  # a name's key, start, end, and spelling
+_UNRANKED = np.iinfo(np.int64).max
 
 
-class Record(Struct, frozen=True):
-    number: int
-    type: str
-    id: str
-    tied: bool
-    values: tuple[Value, ...]
-    scope: list[str] | None
+class Lookup:
+    """A batch of documents, and what the partitions have found in it so far."""
 
+    def __init__(self, ids: Sequence[str], texts: Sequence[str], titles: Sequence[str]) -> None:
+        self.ids, self.tokens = ids, Tokens.of(texts)
+        self.titles = keys_of(titles) if any(titles) else np.full(len(ids), NO_NAME)
+        self.subjects = np.full(len(ids), NO_NAME)  # the name, if it is one of the records', that each title gives
+        self.subject_ranks = np.full(len(ids), _UNRANKED)
+        self.records: defaultdict[int, list[Record]] = defaultdict(list)  # by text
+        self.crowds: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)  # partitions and names, by text
+        self.pairs: list[tuple[Offsets, Offsets]] = []  # distinct (text, key) pairs
+        self.found: list[tuple[Offsets, ...]] = []  # texts, keys, first tokens, last tokens and spellings
 
-@dataclass(frozen=True, slots=True)
-class Hits:
-    """Every occurrence of a name in a batch of texts, in text order. All five arrays run in step."""
+    def texts_with_hits(self) -> list[int]:
+        texts: list[int] = np.flatnonzero(np.bincount(np.concatenate([each[0] for each in self.found]))).tolist()
+        return texts
 
-    texts: Offsets
-    names: Offsets
-    spellings: Offsets
-    starts: Offsets
-    ends: Offsets
-
-
-def _encode(strings: pa.ChunkedArray | pa.Array) -> tuple[Offsets, list[str]]:
-    distinct = pc.unique(strings)
-    return pc.index_in(strings, distinct).to_numpy().astype(np.int64), distinct.to_pylist()
-
-
-def _fold_all(texts: Sequence[str]) -> list[str]:
-    chunks = (texts[start : start + _FOLDED_AT_ONCE] for start in range(0, len(texts), _FOLDED_AT_ONCE))
-    return [piece for chunk in chunks for piece in fold_together(chunk).pieces()]
-
-
-@lru_cache(maxsize=1 << 16)
-def parse_value(text: str, role: Role) -> Date | Quantity | None:
-    if role.kind == "date":
-        return parse_date(text, role.date_order)
-    return parse_quantity(text, role.decimal, role.unit)
+    def hits(self, wanted: Sequence[int]) -> list[list[Hit]]:
+        """Every occurrence of a name in each of some texts."""
+        places = np.full(len(self.ids), -1)
+        places[wanted] = np.arange(len(wanted))
+        texts, keys, firsts, lasts, spellings = map(np.concatenate, zip(*self.found, strict=True))
+        rows = np.flatnonzero(places.take(texts) >= 0)
+        rows = rows[np.argsort((places[texts[rows]] << 32 | firsts[rows]) << 8 | (lasts - firsts)[rows].clip(0, 255))]
+        starts, ends = self.tokens.original(texts[rows], firsts[rows], lasts[rows])
+        hits = list(zip(keys[rows].tolist(), starts.tolist(), ends.tolist(), spellings[rows].tolist(), strict=True))
+        bounds = np.searchsorted(places[texts[rows]], np.arange(len(wanted) + 1)).tolist()
+        return [hits[start:end] for start, end in pairwise(bounds)]
 
 
 class RecordIndex:
-    """With `key_roles`, a record is looked at where it has a name for each; with `any_name`, where it has any."""
+    """The partitions are visited one at a time, and `release` is told when one may leave memory.
+
+    A hit's spelling numbers a name among those of all partitions; that of an alias is negative, and numbers the alias.
+    """
 
     def __init__(
-        self,
-        records: pa.Table,
-        aliases: Iterable[tuple[str, str]],
-        schema: Schema,
-        key_roles: Mapping[str, Sequence[str]] | None = None,
-        any_name: bool = False,
+        self, partitions: Sequence[Partition], schema: Schema, release: Callable[[], None] = lambda: None
     ) -> None:
-        self._schema, self._key_roles, self._any_name = schema, key_roles, any_name
-        self._ids = records["id"].combine_chunks()
-        self._scopes = records["scope"].combine_chunks()
-        self._ties = records["document_id"]
-        self._is_tied = pc.is_valid(self._ties).to_numpy()
-        self._types, self._type_names = _encode(records["type"])
-        self._roles, self._role_names = _encode(pc.list_flatten(records["roles"]))
-        self._values = pc.list_flatten(records["values"]).combine_chunks()
-        lengths = pc.list_value_length(records["values"]).to_numpy()
-        self._starts = np.concatenate([[0], np.cumsum(lengths)])
-        self._owners = np.repeat(np.arange(len(records)), lengths)
-
-        is_name = self._cells_where(
-            {t: [r for r in e.roles if e.roles[r].kind == "name"] for t, e in schema.types.items()}
-        )
-        spelling_numbers, spellings = _encode(self._values.filter(is_name))
-        numbers: dict[str, int] = {"": NO_NAME}
-        names = [numbers.setdefault(key, len(numbers) - 1) for key in _fold_all(spellings)]
-        self._names = np.full(len(self._values), NO_NAME)
-        self._names[is_name] = np.array(names, dtype=np.int64)[spelling_numbers]
-        self.name_count = len(numbers) - 1
-        self.name_of = numbers  # by folded spelling
-        self._add_aliases(numbers, list(aliases))
-        self.record = lru_cache(maxsize=1 << 15)(self._record)
+        self.partitions, self._schema, self._release = partitions, schema, release
+        self._records = list(accumulate((len(each.cells.types) for each in partitions), initial=0))
+        self._names = list(accumulate((len(each.keys) for each in partitions), initial=0))
+        self._aliases = list(accumulate((len(each.aliases) for each in partitions), initial=0))
 
     def __len__(self) -> int:
-        return len(self._types)
+        return self._records[-1]
 
-    def _cells_where(self, roles: Mapping[str, Sequence[str]]) -> np.typing.NDArray[np.bool_]:
-        wanted = [[role in roles[name] for role in self._role_names] for name in self._type_names]
-        return np.array(wanted, dtype=bool)[self._types[self._owners], self._roles]
+    def _visit(self) -> Iterator[tuple[int, Partition]]:
+        for number, partition in enumerate(self.partitions):
+            yield number, partition
+            if len(self.partitions) > 1:
+                self._release()
 
-    def _add_aliases(self, numbers: dict[str, int], aliases: list[tuple[str, str]]) -> None:
-        """A spelling below `name_count` is that name itself; one above is an alias."""
-        keys = _fold_all(list(chain.from_iterable(aliases)))
-        self.folded = list(numbers)[1:]
-        self.aliases: list[str] = []
-        meanings = list(range(self.name_count))
-        for (_, alias), name_key, alias_key in zip(aliases, keys[::2], keys[1::2], strict=True):
-            if numbers.get(name_key, NO_NAME) != NO_NAME and alias_key not in ("", name_key):
-                meanings.append(numbers[name_key])
-                self.folded.append(alias_key)
-                self.aliases.append(alias)
-        self._meanings = np.array(meanings, dtype=np.int64)
-        for key, name in zip(self.folded[self.name_count :], meanings[self.name_count :], strict=True):
-            self.name_of.setdefault(key, name)
+    def look_up(self, lookups: Sequence[Lookup]) -> None:
+        for _, partition in self._visit():
+            for lookup in lookups:
+                _note_subjects(partition, lookup)
+        for number, _ in self._visit():
+            for lookup in lookups:
+                self._search(number, lookup)
 
-    @cached_property
-    def _cell_of_name(self) -> Offsets:
-        cells = np.zeros(self.name_count + 1, dtype=np.int64)
-        cells[self._names] = np.arange(len(self._names))
-        return cells
+    def _search(self, number: int, lookup: Lookup) -> None:
+        partition, n_names = self.partitions[number], len(self.partitions[number].keys)
+        entries, firsts, lasts = partition.table.search(lookup.tokens)
+        rows, names = partition.meanings.expand(entries)
+        firsts, lasts, spellings = firsts.take(rows), lasts.take(rows), names + self._names[number]
+        aliases = names[is_alias := np.flatnonzero(names >= n_names)] - n_names
+        names[is_alias], spellings[is_alias] = partition.alias_names[aliases], ~(aliases + self._aliases[number])
+        texts, own = lookup.tokens.texts_of(firsts), partition.is_own.take(names)
+        lookup.found.append((texts[own], partition.keys.take(names[own]), firsts[own], lasts[own], spellings[own]))
 
-    def spelled(self, name: int) -> str:
-        """A name as one of the cells that hold it writes it."""
-        return str(self._values[int(self._cell_of_name[name])].as_py())
+        titled, subjects = locate(partition.keys, lookup.subjects)
+        pairs = distinct(np.concatenate([texts << 32 | names, titled << 32 | subjects]))
+        texts, names = pairs >> 32, pairs & 0xFFFFFFFF
+        own = partition.is_own.take(names)
+        lookup.pairs.append((texts[own], partition.keys.take(names[own])))
+        self._note_records(number, lookup, texts, names)
 
-    def _record(self, number: int) -> Record:
-        cells = slice(*self._starts[number : number + 2].tolist())
-        event_type = self._type_names[self._types[number]]
-        roles, values = self._schema.types[event_type].roles, []
-        for role_number, text, name in zip(
-            self._roles[cells].tolist(), self._values[cells].to_pylist(), self._names[cells].tolist(), strict=True
-        ):
-            role = self._role_names[role_number]
-            values.append(
-                Value(role, text, name, None if roles[role].kind == "name" else parse_value(text, roles[role]))
-            )
-        return Record(
-            number,
-            event_type,
-            self._ids[number].as_py(),
-            bool(self._is_tied[number]),
-            tuple(values),
-            self._scopes[number].as_py(),
-        )
+    def _note_records(self, number: int, lookup: Lookup, texts: Offsets, names: Offsets) -> None:
+        partition = self.partitions[number]
+        of_text, records = partition.suggester.suggest(texts, names)
+        if len(partition.tie_keys):
+            ids = tie_keys(lookup.ids)
+            tied, places = spread(*(np.searchsorted(partition.tie_keys, ids, side) for side in ("left", "right")))
+            of_text, records = np.append(of_text, tied), np.append(records, partition.tie_records[places])
+        numbers = distinct(records)
+        loaded = partition.cells.records(self._schema, numbers, self._records[number])
+        for text, at in zip(of_text.tolist(), np.searchsorted(numbers, records).tolist(), strict=True):
+            lookup.records[text].append(loaded[at])
+        if len(partition.figures.names):
+            everywhere = np.arange(len(lookup.ids))
+            texts, names = np.append(texts, everywhere), np.append(names, np.full(len(everywhere), NO_NAME))
+            rows, _ = locate(partition.figures.names, names)
+            for text, name in zip(texts[rows].tolist(), names[rows].tolist(), strict=True):
+                lookup.crowds[text].append((number, name))
 
-    @cached_property
-    def _automaton(self) -> ahocorasick_rs.AhoCorasick:
-        return ahocorasick_rs.AhoCorasick(self.folded, store_patterns=False)
+    def by_figure(self, crowds: Sequence[tuple[int, int]], ranges: Ranges) -> Iterator[Record]:
+        for number, name in crowds:
+            partition = self.partitions[number]
+            if len(records := partition.figures.look_up(name, ranges)):
+                yield from partition.cells.records(self._schema, records, self._records[number])
 
-    def scan(self, folded: Folded) -> Hits:
-        matches = self._automaton.find_matches_as_indexes(folded.text, overlapping=True)
-        spellings, starts, ends = np.fromiter(chain.from_iterable(matches), np.int64, 3 * len(matches)).reshape(-1, 3).T
-        texts, starts, ends = folded.original(starts, ends)
-        return Hits(texts, self._meanings[spellings], spellings, starts, ends)
+    def alias(self, spelling: int) -> str:
+        number = bisect_right(self._aliases, ~spelling) - 1
+        return str(self.partitions[number].aliases[~spelling - self._aliases[number]].as_py())
 
-    @cached_property
-    def tied_to(self) -> dict[str, list[int]]:
-        """Record numbers by the id of the document that they are tied to."""
-        tied = defaultdict(list)
-        for number, document_id in zip(
-            np.flatnonzero(self._is_tied).tolist(), self._ties.drop_null().to_pylist(), strict=True
-        ):
-            tied[document_id].append(number)
-        return dict(tied)
+    def spelled(self, spelling: int) -> str:
+        """A hit's name, as one of the cells that hold it writes it."""
+        if spelling < 0:
+            number = bisect_right(self._aliases, ~spelling) - 1
+            name = self.partitions[number].alias_names[~spelling - self._aliases[number]]
+        else:
+            number = bisect_right(self._names, spelling) - 1
+            name = spelling - self._names[number]
+        return str(self.partitions[number].cells.texts[int(self.partitions[number].spellings[name])].as_py())
 
-    @cached_property
-    def _anchors(self) -> np.typing.NDArray[np.bool_]:
-        """The cells by which untied records are looked up."""
-        usable = (self._names != NO_NAME) & ~self._is_tied[self._owners]
-        return usable & self._cells_where(self._key_roles) if self._key_roles and not self._any_name else usable
+    def shapes(self) -> tuple[Offsets, Offsets]:
+        """For each record, the number of its type in the schema, and how many values it has."""
+        pairs = [(each.cells.types.copy(), np.diff(each.cells.starts).astype(np.int32)) for _, each in self._visit()]
+        types, widths = map(np.concatenate, zip(*pairs, strict=True))
+        return types, widths
 
-    @cached_property
-    def suggest(self) -> Suggester:
-        records, names = self._owners[self._anchors], self._names[self._anchors]
-        if self._key_roles or self._any_name:
-            return EveryGroup(records, self._roles[self._anchors] * (not self._any_name), names, self.name_count)
-        is_figure = (self._names == NO_NAME) & (pc.utf8_length(self._values).to_numpy() != len("2004"))
-        return TwoNames(records, names, self.name_count, np.bincount(self._owners[is_figure], minlength=len(self)) > 0)
+    def names_found(self, seen: Offsets) -> Offsets:
+        """For each record, how many of its names have their keys among those `seen`, which are in order."""
+        counts = [
+            np.bincount(each.cells.owners()[locate(seen, each.cells.keys)[0]], minlength=len(each.cells.types))
+            for _, each in self._visit()
+        ]
+        return np.concatenate(counts, dtype=np.int32)
 
-    @cached_property
-    def by_figure(self) -> dict[Decimal | int, list[int]]:
-        """Untied records with no name to anchor them, under each number that they hold, or else each year."""
-        table: defaultdict[Decimal | int, list[int]] = defaultdict(list)
-        nameless = np.bincount(self._owners[self._anchors], minlength=len(self)) == 0
-        for number in np.flatnonzero(nameless & ~self._is_tied).tolist():
-            parsed = [value.parsed for value in self.record(number).values]
-            amounts: set[Decimal | int] = {each.value for each in parsed if isinstance(each, Quantity)}
-            for key in amounts or {each.year for each in parsed if isinstance(each, Date)}:
-                table[key].append(number)
-        return dict(table)
 
-    def names_found(self, seen: np.typing.NDArray[np.bool_]) -> Offsets:
-        """For each record, how many of its names are among those `seen`."""
-        return np.bincount(self._owners[np.append(seen, False)[self._names]], minlength=len(self))
+def _note_subjects(partition: Partition, lookup: Lookup) -> None:
+    """A title is the name that it spells, or else the name of the first alias that it spells."""
+    titled = np.flatnonzero(lookup.titles != NO_NAME)
+    found, entries = partition.table.locate(lookup.titles[titled])
+    rows, names = partition.meanings.expand(entries)
+    texts, ranks = titled[found[rows]], np.full(len(rows), -1)
+    aliases = names[is_alias := names >= len(partition.keys)] - len(partition.keys)
+    names[is_alias], ranks[is_alias] = partition.alias_names[aliases], partition.alias_ranks[aliases]
+    order = np.lexsort((ranks, texts))
+    best = order[is_first(texts[order])]
+    best = best[ranks[best] < lookup.subject_ranks[texts[best]]]
+    lookup.subjects[texts[best]], lookup.subject_ranks[texts[best]] = partition.keys[names[best]], ranks[best]

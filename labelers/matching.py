@@ -8,19 +8,19 @@ from functools import cached_property
 import numpy as np
 
 from eventmill.labelers import fuzzy
+from eventmill.labelers.cells import Value
 from eventmill.labelers.dates import Date, WrittenDate, agreement, find_dates
-from eventmill.labelers.folding import Folded, fold, fold_together
-from eventmill.labelers.index import RecordIndex, Value
+from eventmill.labelers.folding import Folded, fold
+from eventmill.labelers.index import Hit, RecordIndex
+from eventmill.labelers.name_search import NO_NAME
 from eventmill.labelers.names import fit_name
 from eventmill.labelers.numbers import NumberFinder, WrittenNumber, find_figures, find_numbers
 from eventmill.labelers.plan import Matcher
 from eventmill.labelers.segmenting import blanked
-from eventmill.labelers.suggesting import NO_NAME
 from eventmill.labelers.units import Quantity
 from eventmill.schemas.documents import Document, Mention, Span
 from eventmill.schemas.errors import EventmillError, users_code
 
-Hit = Sequence[int]  # name, spelling, start, end
 _NEARBY = 50_000  # folded characters
 _STOP = re.compile("[.!?。！？\n]")
 
@@ -28,13 +28,18 @@ _STOP = re.compile("[.!?。！？\n]")
 class DocumentMatcher:
     """Parses dates and numbers only when a record asks for one, and finds each value once."""
 
-    def __init__(self, document: Document, hits: Iterable[Hit], index: RecordIndex, own: Matcher | None = None) -> None:
+    def __init__(self, document: Document, hits: Sequence[Hit], index: RecordIndex, own: Matcher | None = None) -> None:
         self._document, self._index, self._own = document, index, own
         self.text = document.text.replace("\xa0", " ")  # the same length, so offsets hold
-        self.hits: defaultdict[int, list[Hit]] = defaultdict(list)
-        for hit in hits:
-            self.hits[hit[0]].append(hit)
+        self._hits = hits
         self._found: dict[object, tuple[Mention, ...]] = {}
+
+    @cached_property
+    def _hits_by_name(self) -> dict[int, list[Hit]]:
+        by_name = defaultdict(list)
+        for hit in self._hits:
+            by_name[hit[0]].append(hit)
+        return by_name
 
     @cached_property
     def dates(self) -> list[WrittenDate]:
@@ -70,7 +75,7 @@ class DocumentMatcher:
 
     @cached_property
     def _folded(self) -> Folded:
-        return fold_together([self.text])
+        return Folded(self.text)
 
     def find(self, value: Value) -> tuple[Mention, ...]:
         """Every mention of a value, in text order."""
@@ -98,11 +103,10 @@ class DocumentMatcher:
             return self._find_date(value.parsed)
         if value.name == NO_NAME:
             return self._find_folded(value.text, fold(value.text), "name", Span(0, len(self._folded.text)))
-        mentions = set()
-        for _, spelling, start, end in self.hits.get(value.name, ()):
-            alias = spelling - self._index.name_count
-            if span := fit_name(value.text if alias < 0 else self._index.aliases[alias], self.text, start, end):
-                mentions.add(Mention(span.start, span.end, "name" if alias < 0 else "alias"))
+        mentions = []
+        for _, start, end, spelling in self._hits_by_name.get(value.name, ()):
+            if span := fit_name(value.text if spelling >= 0 else self._index.alias(spelling), self.text, start, end):
+                mentions.append(Mention(span.start, span.end, "name" if spelling >= 0 else "alias"))
         return outermost(mentions)
 
     def _find_date(self, date: Date) -> list[Mention]:
@@ -124,23 +128,22 @@ class DocumentMatcher:
             at = folded.text.find(key, at + max(1, len(key) - 1), within.end)
         if not places:
             return []
-        _, starts, ends = folded.original(np.array(places), np.array(places) + len(key))
+        starts, ends = folded.original(np.array(places), np.array(places) + len(key))
         spans = (fit_name(name, self.text, *span) for span in zip(starts.tolist(), ends.tolist(), strict=True))
         return [Mention(span.start, span.end, matcher) for span in spans if span]
 
     def proper_names(self) -> list[Span]:
         """Where any record's name stands, unless in lower case: the film `Up` is not in every "up"."""
-        spans = (hit[2:] for hits in self.hits.values() for hit in hits)
-        return sorted({Span(start, end) for start, end in spans if not self.text[start:end].islower()})
+        text = self.text
+        return sorted({Span(start, end): None for _, start, end, _ in self._hits if not text[start:end].islower()})
 
     def punctuated_names(self) -> list[Span]:
         """Mentions that hold a sentence-ending mark or a line break, and truly match although they do."""
         return [
             span
-            for hits in self.hits.values()
-            for name, _, start, end in hits
+            for _, start, end, spelling in self._hits
             if _STOP.search(self.text, start, end)
-            and (span := fit_name(self._index.spelled(name), self.text, start, end))
+            and (span := fit_name(self._index.spelled(spelling), self.text, start, end))
         ]
 
     def find_similar(self, value: Value, anchor: int) -> tuple[Mention, ...]:
@@ -149,7 +152,7 @@ class DocumentMatcher:
         In a very long document, only the text around the offset `anchor` is searched.
         """
         folded = self._folded
-        centre = int(folded.places[min(len(folded.places) - 1, int(np.searchsorted(folded.origins, anchor)))])
+        centre = folded.place_of(anchor)
         within = Span(max(0, centre - _NEARBY), centre + _NEARBY)
         items = (
             [self._find_folded(item, fold(item), "name", within) for item in value.text.split("、")]
@@ -159,14 +162,16 @@ class DocumentMatcher:
         if items and all(items):
             return tuple(outermost(mention for item in items for mention in item))
         nearby = folded.text[within.start : within.end]
-        place = fuzzy.find_similar(self._index.folded[value.name], nearby)
+        place = fuzzy.find_similar(fold(value.text), nearby)
         return tuple(self._find_folded(value.text, nearby[slice(*place)], "fuzzy", within)) if place else ()
 
 
 def outermost(mentions: Iterable[Mention]) -> list[Mention]:
     """Of overlapping mentions of one value, the first and longest."""
+    if len(listed := list(mentions)) < 2:
+        return listed
     kept: list[Mention] = []
-    for mention in sorted(mentions, key=lambda span: (span.start, -span.end, span.matcher != "name")):
+    for mention in sorted(listed, key=lambda span: (span.start, -span.end, span.matcher != "name")):
         if not kept or not Span.overlaps(kept[-1], mention):
             kept.append(mention)
     return kept

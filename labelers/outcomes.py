@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from eventmill.labelers.arrays import is_first
 from eventmill.labelers.candidates import Candidate, Match, Reason
 from eventmill.labelers.folding import Offsets
 from eventmill.schemas.faults import Fault
@@ -64,12 +65,14 @@ def best_outcomes(parts: Iterable[pa.Table]) -> pa.Table:
 def _first_by_rank(tables: list[pa.Table]) -> pa.Table:
     order = [("record", "ascending"), *((name, "descending") for name in ("stage", "values_found", "confidence"))]
     ranked = pa.concat_tables(tables).sort_by(order)
-    return ranked.filter(np.diff(ranked["record"].to_numpy(), prepend=-1) != 0)
+    return ranked.filter(is_first(ranked["record"].to_numpy())).combine_chunks()
 
 
-def rejects_table(records: pa.Table, best: pa.Table, names_found: Offsets) -> pa.Table:
-    """A row for each record that labelled nothing, in the order of the tables."""
-    best = best.take(pc.index_in(pa.array(np.arange(len(records))), best["record"].combine_chunks()))
+def rejects_table(records: pa.Table, first: int, best: pa.Table, names_found: Offsets) -> pa.Table:
+    """A row for each record that labelled nothing. `records` are those numbered from `first` on."""
+    start, end = np.searchsorted(best["record"].to_numpy(), [first, first + len(records)])
+    best, names_found = best[start:end], names_found[first : first + len(records)]
+    best = best.take(pc.index_in(pa.array(first + np.arange(len(records))), best["record"].combine_chunks()))
     never_tried = np.select(
         [
             pc.is_valid(records["document_id"]).to_numpy(),
@@ -94,22 +97,24 @@ def rejects_table(records: pa.Table, best: pa.Table, names_found: Offsets) -> pa
             "confidence": pc.if_else(pc.less(best["confidence"], 0), None, best["confidence"]),
         }
     )
-    return table.filter(pc.not_equal(reasons, _LABELLED))
+    return table.append_column("cause", pa.nulls(len(table), pa.string())).filter(pc.not_equal(reasons, _LABELLED))
 
 
-def with_faults(rejects: pa.Table, faults: Iterable[Fault]) -> pa.Table:
+def faults_table(faults: Iterable[Fault], columns: pa.Schema) -> pa.Table:
     """Malformed rows and documents join the rejects, each with its cause."""
-    columns = rejects.schema.append(pa.field("cause", pa.string()))
     rows = [{"file": fault.file, "line": fault.line, "reason": "malformed", "cause": fault.cause} for fault in faults]
-    return pa.concat_tables([rejects, pa.Table.from_pylist(rows, columns)], promote_options="default")
+    return pa.Table.from_pylist(rows, columns)
 
 
-def describe_nearest(rejects: pa.Table, count: int = 3) -> list[str]:
-    """A line for each of the records that came nearest."""
+def nearest_rejects(rejects: pa.Table, count: int = 3) -> pa.Table:
     stages = pc.index_in(rejects["reason"], pa.array(_REASONS))
-    nearest = rejects.append_column("stage", stages).sort_by([("stage", "descending"), ("values_found", "descending")])
+    ranked = rejects.append_column("stage", stages).sort_by([("stage", "descending"), ("values_found", "descending")])
+    return ranked.drop_columns("stage").take(np.arange(min(count, len(ranked))))
+
+
+def describe_rejects(rejects: pa.Table) -> list[str]:
     lines = []
-    for row in nearest.slice(0, count).to_pylist():
+    for row in rejects.to_pylist():
         line = f"{row['file']}:{row['line']}: {row['reason']}; {row['values_found']} of {row['values']} values found"
         line += f" in document {row['nearest_document']!r}" if row["nearest_document"] else ""
         lines.append(line + (f", but not {', '.join(row['missing'])}" if row["missing"] else ""))

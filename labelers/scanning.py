@@ -1,23 +1,25 @@
 """The one pass over the corpus: find names, look up their records, verify the other values and keep candidates."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 from msgspec.structs import replace
 
 from eventmill.labelers import coreference
+from eventmill.labelers.arrays import Sparse
 from eventmill.labelers.candidates import Scanned
 from eventmill.labelers.document_scan import DocumentScan
-from eventmill.labelers.folding import Offsets, fold_together
-from eventmill.labelers.index import Hits, RecordIndex
+from eventmill.labelers.figures import ranges_of
+from eventmill.labelers.index import Hit, Lookup, RecordIndex
 from eventmill.labelers.matching import DocumentMatcher
 from eventmill.labelers.outcomes import Outcomes
+from eventmill.labelers.partitions import Rules
 from eventmill.labelers.plan import Matcher, Plan
-from eventmill.labelers.suggesting import NO_NAME
 from eventmill.schemas.documents import Document, split_of, stable_hash
 
 _BATCH_CHARACTERS = 1 << 19  # small enough for the folding arrays to stay near the cache
+_BATCHES_PER_VISIT = 16  # searched together, so that each of several partitions is read in once for them all
 _NEAR_MISS_SUPPLY = 2  # near misses kept for each candidate sentence, before the negative ratio thins them
 
 
@@ -41,7 +43,13 @@ def _near_miss_supply(plan: Plan) -> float:
 def scan_settings(plan: Plan) -> tuple[object, ...]:
     """The parts of a plan that a scan depends on. With these unchanged, an earlier scan still holds."""
     types = {name: (about.roles, about.min_roles, about.narrow) for name, about in plan.schema.types.items()}
-    return plan.settings.strategy, plan.level, plan.key_roles, types, _near_miss_supply(plan)
+    strategy = plan.settings.strategy.removesuffix("+dis")  # distance is measured afterwards
+    return strategy, plan.level, plan.key_roles, types, _near_miss_supply(plan)
+
+
+def index_rules(plan: Plan, has_matcher: bool) -> Rules:
+    """A user's matcher may find any of the other values, so one name is enough to ask it."""
+    return Rules(plan.schema, None if plan.settings.strategy == "evidence" else plan.key_roles, has_matcher)
 
 
 class Scanner:
@@ -50,70 +58,66 @@ class Scanner:
     def __init__(self, plan: Plan, index: RecordIndex, own_matcher: Matcher | None = None) -> None:
         self._plan, self._index, self._own_matcher = plan, index, own_matcher
         self.outcomes = Outcomes()
-        self.seen = np.zeros(index.name_count, dtype=bool)
-        self.train_frequency = np.zeros(index.name_count, dtype=np.int32)  # train documents that hold each name
         self.train_documents = 0
+        self._names: list[Sparse] = []
+
+    def names_seen(self) -> Sparse:
+        """For the key of each name that was seen in any split, the train documents that hold it."""
+        return Sparse.merged(self._names)
 
     def scan(self, documents: Sequence[Document]) -> list[Scanned]:
-        index = self._index
-        documents = [replace(document, split=split_of(document)) for document in documents]
-        hits = index.scan(fold_together([document.text for document in documents]))
-        subjects = self._subjects(documents)
-        titled = np.flatnonzero(subjects != NO_NAME)
-        width = max(1, index.name_count)
-        pairs = np.concatenate([hits.texts * width + hits.names, titled * width + subjects[titled]])
-        texts, names = np.divmod(np.unique(pairs), width)
-        self._count(documents, texts, names)
+        return next(self.scan_batches([documents]))
 
-        suggested: defaultdict[int, list[int]] = defaultdict(list)
-        for text, record in zip(*(array.tolist() for array in index.suggest(texts, names)), strict=True):
-            suggested[text].append(record)
-        bounds = np.searchsorted(hits.texts, np.arange(len(documents) + 1)).tolist()
-        rows = np.stack([hits.names, hits.spellings, hits.starts, hits.ends], axis=1)
+    def scan_batches(self, every_batch: Iterable[Sequence[Document]]) -> Iterator[list[Scanned]]:
+        remaining, together = iter(every_batch), _BATCHES_PER_VISIT if len(self._index.partitions) > 1 else 1
+        while group := list(islice(remaining, together)):
+            lookups = [self._lookup(documents) for documents in group]
+            self._index.look_up(lookups)
+            yield from map(self._verify, group, lookups)
 
-        def reader(number: int) -> DocumentScan:
-            matcher = DocumentMatcher(
-                documents[number], rows[bounds[number] : bounds[number + 1]].tolist(), index, self._own_matcher
-            )
-            return DocumentScan(self._plan, documents[number], matcher, int(subjects[number]), self.outcomes)
+    def _lookup(self, documents: Sequence[Document]) -> Lookup:
+        has_subjects = self._plan.settings.strategy == "evidence"
+        titles = [coreference.subject_name(document.title) for document in documents] if has_subjects else []
+        return Lookup([document.id for document in documents], [document.text for document in documents], titles)
+
+    def _verify(self, documents: Sequence[Document], lookup: Lookup) -> list[Scanned]:
+        splits = [split_of(document) for document in documents]
+        in_train = np.array([split == "train" for split in splits], bool)
+        self.train_documents += int(in_train.sum())
+        self._names += [Sparse.of(names, in_train[texts]) for texts, names in lookup.pairs]
+
+        def read(number: int, hits: list[Hit]) -> tuple[DocumentMatcher, DocumentScan]:
+            document = replace(documents[number], split=splits[number])
+            matcher = DocumentMatcher(document, hits, self._index, self._own_matcher)
+            return matcher, DocumentScan(self._plan, document, matcher, int(lookup.subjects[number]), self.outcomes)
 
         kept: dict[int, Scanned] = {}
-        for number, document in enumerate(documents):
-            records = [*index.tied_to.get(document.id, ()), *suggested.get(number, ())]
-            if records or index.by_figure:
-                scan = reader(number)
-                if candidates := scan.verify(map(index.record, sorted({*records, *scan.records_by_figure(index)}))):
-                    kept[number] = scan.result(candidates)
+        suggested = sorted(lookup.records.keys() | lookup.crowds.keys())
+        for number, hits in zip(suggested, lookup.hits(suggested), strict=True):
+            matcher, scan = read(number, hits)
+            records = {record.number: record for record in lookup.records[number]}
+            if crowds := lookup.crowds.get(number):
+                by_figure = self._index.by_figure(crowds, ranges_of(matcher.numbers, matcher.dates))
+                records |= {record.number: record for record in by_figure}
+            if candidates := scan.verify(records[each] for each in sorted(records)):
+                kept[number] = scan.result(candidates)
         if self._plan.level == "sentence":
-            for number in self._near_miss_documents(documents, hits, kept):
-                if (scan := reader(number)).names:
+            for number, hits in self._near_miss_documents(lookup, kept):
+                if (scan := read(number, hits)[1]).names:
                     kept[number] = scan.result([])
         return [kept[number] for number in sorted(kept)]
 
-    def _subjects(self, documents: Sequence[Document]) -> Offsets:
-        """The name, if it is one of the records', that each document's title gives as its subject."""
-        if self._plan.settings.strategy != "evidence" or not any(document.title for document in documents):
-            return np.full(len(documents), NO_NAME)
-        titles = fold_together([coreference.subject_name(document.title) for document in documents]).pieces()
-        return np.array([self._index.name_of.get(title, NO_NAME) for title in titles])
-
-    def _count(self, documents: Sequence[Document], texts: Offsets, names: Offsets) -> None:
-        in_train = np.array([document.split == "train" for document in documents])
-        self.seen[names] = True
-        np.add.at(self.train_frequency, names[in_train[texts]], 1)
-        self.train_documents += int(in_train.sum())
-
-    def _near_miss_documents(
-        self, documents: Sequence[Document], hits: Hits, kept: dict[int, Scanned]
-    ) -> Iterator[int]:
+    def _near_miss_documents(self, lookup: Lookup, kept: dict[int, Scanned]) -> Iterator[tuple[int, list[Hit]]]:
         """Documents with a name and no candidate. In a large corpus that is most of them, so a sample is enough."""
         ratio = _near_miss_supply(self._plan)
         wanted = ratio * max(16, sum(len(candidate.places) for each in kept.values() for candidate in each.candidates))
         wanted -= sum(len(each.near_misses) for each in kept.values())
         if wanted <= 0:
             return
-        for number in sorted(set(hits.texts.tolist()) - kept.keys(), key=lambda n: stable_hash(documents[n].id)):
-            yield number
-            wanted -= len(kept[number].near_misses) if number in kept else 0
-            if wanted <= 0:
-                return
+        others = iter(sorted(set(lookup.texts_with_hits()) - kept.keys(), key=lambda n: stable_hash(lookup.ids[n])))
+        while numbers := list(islice(others, 1 + int(min(wanted, len(lookup.ids))))):
+            for number, hits in zip(numbers, lookup.hits(numbers), strict=True):
+                yield number, hits
+                wanted -= len(kept[number].near_misses) if number in kept else 0
+                if wanted <= 0:
+                    return

@@ -1,72 +1,80 @@
-"""From the names found in a batch of texts to the (text, record) pairs that are worth verifying."""
+"""From the names found in a batch of texts to the (text, record) pairs that are worth verifying.
 
-from typing import Protocol
+A record's names stand in groups, and it is suggested where enough groups have a name. Only the names that could pick
+it out lead to it. The others are held back and checked afterwards, so a name that a million records share costs
+nothing when it is found.
+"""
+
+from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
+from eventmill.labelers.arrays import Flags, Postings, distinct, is_first, locate, runs
 from eventmill.labelers.folding import Offsets
 
-NO_NAME = -1
+
+class Anchors(NamedTuple):
+    """The names by which records are looked up, in order of record. All arrays run in step."""
+
+    records: Offsets
+    groups: Offsets
+    names: Offsets
+    is_held: Flags
 
 
-class Suggester(Protocol):
-    def __call__(self, texts: Offsets, names: Offsets) -> tuple[Offsets, Offsets]:
-        """Takes the distinct (text, name) pairs found, and gives (text, record) pairs."""
-
-
-class Postings:
-    """A list of numbers for each key."""
-
-    def __init__(self, keys: Offsets, items: Offsets, size: int) -> None:
-        self._items = items[np.argsort(keys, kind="stable")]
-        self._starts = np.concatenate([[0], np.cumsum(np.bincount(keys, minlength=size))])
-
-    def expand(self, keys: Offsets) -> tuple[Offsets, Offsets]:
-        """For all the items of all the keys: which of the keys it is under, and the item."""
-        counts = self._starts[keys + 1] - self._starts[keys]
-        owners = np.repeat(np.arange(len(keys)), counts)
-        return owners, self._items[np.arange(len(owners)) + (self._starts[keys] + counts - np.cumsum(counts))[owners]]
-
-
-class TwoNames:
+def two_names(records: Offsets, names: Offsets, is_crowded: Flags, backed: Flags) -> tuple[Anchors, Offsets]:
     """Any two of a record's names; or its rarest, if it has no other or is `backed` by a number or a full date.
 
-    A record's commonest name is left out of the postings and only checked afterwards, so a name that a million records
-    share costs nothing when it is found.
+    Takes each record's distinct names, rarest first. Also returns how many groups each record needs.
     """
+    first = is_first(records)
+    last = np.roll(first, -1)
+    starts = np.flatnonzero(first)
+    ranks = np.arange(len(records)) - np.repeat(starts, np.diff(starts, append=len(records)))
+    # A name that is enough by itself stands in a second group too.
+    rows = np.repeat(np.arange(len(records)), 1 + (first & (last | backed[records])))
+    is_held = (last | is_crowded) & ~first
+    return Anchors(records[rows], ranks[rows] + is_first(rows), names[rows], is_held[rows]), np.full(len(backed), 2)
 
-    def __init__(self, records: Offsets, names: Offsets, name_count: int, backed: NDArray[np.bool_]) -> None:
-        self._size, self._stride = len(backed), name_count + 1
-        records, names = np.divmod(np.unique(records * self._stride + names), self._stride)
-        order = np.lexsort((np.bincount(names)[names], records))
-        records, names = records[order], names[order]
-        first, last = np.diff(records, prepend=-1) != 0, np.diff(records, append=self._size) != 0
-        alone, held_back = first & (last | backed[records]), last & ~first
-        self._lone, self._commonest = np.full((2, self._size), NO_NAME)
-        self._lone[records[alone]], self._commonest[records[held_back]] = names[alone], names[held_back]
-        self._postings = Postings(names[~held_back], records[~held_back], name_count)
 
-    def __call__(self, texts: Offsets, names: Offsets) -> tuple[Offsets, Offsets]:
-        found, records = self._postings.expand(names)
-        keys, inverse = np.unique(texts[found] * self._size + records, return_inverse=True)
-        of_text, of_record = np.divmod(keys, self._size)
-        also = np.isin(of_text * self._stride + self._commonest[of_record], texts * self._stride + names)
-        enough = np.bincount(inverse, 1 + (self._lone[records] == names[found])) + also >= 2
+def every_group(records: Offsets, groups: Offsets, names: Offsets, size: int) -> tuple[Anchors, Offsets]:
+    """One name from each of a record's groups, which are its key roles. Takes each record's names, rarest first."""
+    starts = np.flatnonzero(is_first(records))
+    is_held = groups != np.repeat(groups[starts], np.diff(starts, append=len(records)))
+    width = int(groups.max(initial=0)) + 1
+    needed = np.bincount(distinct(records * width + groups) // width, minlength=size)
+    return Anchors(records, groups, names, is_held), needed
+
+
+class Suggester(NamedTuple):
+    """A record or a name shares one number with its group, which has the low `bits[0]` bits."""
+
+    leads: Postings  # by name: records
+    held: Postings  # by record: names
+    needed: Offsets
+    bits: Offsets
+
+    @classmethod
+    def of(cls, anchors: Anchors, needed: Offsets, name_count: int) -> Self:
+        records, groups, names, is_held = anchors
+        bits = int(groups.max(initial=0)).bit_length()
+        leads = Postings.of(names[~is_held], (records << bits | groups)[~is_held], name_count)
+        held = Postings.of(records[is_held], (names << bits | groups)[is_held], len(needed))
+        return cls(leads, held, needed, np.array([bits]))
+
+    def suggest(self, texts: Offsets, names: Offsets) -> tuple[Offsets, Offsets]:
+        """Takes the distinct (text, name) pairs found, and gives (text, record) pairs, both in order."""
+        bits, record_bits, name_bits = int(self.bits[0]), len(self.needed).bit_length(), 32
+        found, cells = self.leads.expand(names)
+        pairs, counts = runs(distinct(texts[found] << (record_bits + bits) | cells) >> bits)
+        of_text, of_record = pairs >> record_bits, pairs & ((1 << record_bits) - 1)
+        owners, cells = self.held.expand(of_record)
+        # Most held names are in no text of the batch, and are quick to rule out.
+        is_seen = np.zeros(len(self.leads.starts), dtype=bool)
+        is_seen[names] = True
+        likely = np.flatnonzero(is_seen[cells >> bits])
+        owners, cells = owners[likely], cells[likely]
+        there, _ = locate(texts << name_bits | names, of_text[owners] << name_bits | cells >> bits)
+        further = distinct(owners[there] << bits | cells[there] & ((1 << bits) - 1)) >> bits
+        enough = counts + np.bincount(further, minlength=len(pairs)) >= self.needed[of_record]
         return of_text[enough], of_record[enough]
-
-
-class EveryGroup:
-    """One name from each of a record's groups. A group is a key role, which may hold several names."""
-
-    def __init__(self, records: Offsets, groups: Offsets, names: Offsets, name_count: int) -> None:
-        self._width = int(groups.max(initial=0)) + 1
-        cells = records * self._width + groups
-        self._needed = np.bincount(np.unique(cells) // self._width, minlength=1)
-        self._postings = Postings(names, cells, name_count)
-
-    def __call__(self, texts: Offsets, names: Offsets) -> tuple[Offsets, Offsets]:
-        found, cells = self._postings.expand(names)
-        present = np.unique(texts[found] * len(self._needed) * self._width + cells) // self._width
-        keys, counts = np.unique(present, return_counts=True)
-        return np.divmod(keys[counts == self._needed[keys % len(self._needed)]], len(self._needed))

@@ -1,14 +1,16 @@
 """Mergeable counts over labelled documents: what the manifest reports, and what pseudo triggers are scored from."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import msgspec
 from msgspec import Struct
 
 from eventmill.labelers.pseudo_triggers import Pattern, count_patterns
 from eventmill.schemas.documents import Document, Split
 from eventmill.schemas.runs import Counts, by_name
+from eventmill.schemas.survey import Survey
 
 
 class Tally(Struct):
@@ -16,17 +18,18 @@ class Tally(Struct):
     events: dict[str, int] = {}
     sentences: dict[str, int] = {}
     patterns: dict[Pattern, int] = {}  # of the train split alone
+    survey: Survey = msgspec.field(default_factory=Survey)
 
-    def count(self, documents: Iterable[Document]) -> Iterator[Document]:
-        """Pass documents on, counting them."""
+    def count(self, documents: Sequence[Document]) -> Sequence[Document]:
+        """Pass documents on, counting them. It is quickest with many at a time."""
+        self.survey.add(documents)
+        _add(self.documents, Counter(document.split for document in documents))
+        _add(self.events, Counter(event.type for document in documents for event in document.events))
+        _add(self.sentences, Counter(sentence.label for document in documents for sentence in document.sentences))
         for document in documents:
-            assert document.split
-            _add(self.documents, {document.split: 1})
-            _add(self.events, Counter(event.type for event in document.events))
-            _add(self.sentences, Counter(sentence.label for sentence in document.sentences))
-            if document.split == "train":
+            if document.events and document.split == "train":
                 _add(self.patterns, count_patterns(document.events))
-            yield document
+        return documents
 
     def counts(self, documents_read: int) -> Counts:
         return Counts(documents_read, by_name(self.documents), by_name(self.events), by_name(self.sentences))
@@ -35,7 +38,8 @@ class Tally(Struct):
 def merge_tallies(tallies: Iterable[Tally]) -> Tally:
     total = Tally()
     for tally in tallies:
-        for name in Tally.__struct_fields__:
+        total.survey.merge(tally.survey)
+        for name in ("documents", "events", "sentences", "patterns"):
             _add(getattr(total, name), getattr(tally, name))
     return total
 

@@ -1,48 +1,63 @@
 """Checks over a whole run, which no single task can make."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from eventmill.pipelines.workspace import Workspace
+from eventmill.labelers.arrays import is_first, locate
+from eventmill.labelers.folding import Offsets
+from eventmill.labelers.name_search import hash_strings
+from eventmill.pipelines.cutting import Share
+from eventmill.pipelines.reading import Piece
 from eventmill.schemas import files
 from eventmill.schemas.corpus import Reader
 from eventmill.schemas.errors import EventmillError
 from eventmill.schemas.event_schema import Schema, load_schema
-from eventmill.schemas.parts import Part
 from eventmill.schemas.runs import open_run
 
 
-def _repeated(table: pa.Table, keys: list[str]) -> dict[str, Any] | None:
-    counts = table.group_by(keys, use_threads=False).aggregate([([], "count_all")])
-    return next(iter(counts.filter(pc.greater(counts["count_all"], 1)).slice(0, 1).to_pylist()), None)
+def _sorted(hashes: Iterable[Offsets]) -> Offsets:
+    ordered = np.concatenate([np.zeros(0, np.int64), *hashes])
+    ordered.sort()
+    return ordered
 
 
-def check_record_ids(records: pa.Table) -> None:
+def check_record_ids(pieces: Sequence[Piece]) -> None:
     """One record may be tied to several documents, a row for each."""
-    if twice := _repeated(records, ["type", "id", "document_id"]):
-        same = [
-            row
-            for row in records.filter(pc.equal(records["id"], twice["id"])).to_pylist()
-            if row["type"] == twice["type"]
-        ]
-        places = " and ".join(f"{row['file']}:{row['line']}" for row in same[:2])
-        raise EventmillError(f"{places}: two records have the id {twice['id']!r}. Give each its own.")
+    every_hash = _sorted(piece.read_identities() for piece in pieces)
+    repeated, places = every_hash[~is_first(every_hash)], dict[tuple[str, ...], str]()
+    for piece in pieces if len(repeated) else ():
+        for row in piece.read_records().take(locate(repeated, piece.read_identities())[0]).to_pylist():
+            key, place = (row["type"], row["id"], row["document_id"]), f"{row['file']}:{row['line']}"
+            if key in places:
+                raise EventmillError(
+                    f"{places[key]} and {place}: two records have the id {row['id']!r}. Give each its own."
+                )
+            places[key] = place
 
 
-def check_document_ids(scans: Sequence[tuple[Part, Workspace]], reader: Reader, records: pa.Table) -> list[str]:
+def check_document_ids(shares: Sequence[Share], reader: Reader, pieces: Sequence[Piece]) -> list[str]:
     """Refuses a repeated id. Returns a note on the ties that lead to no document."""
-    ids = [work.read_table("ids") for _, work in scans]
-    every_id = pa.concat_tables(ids)
-    if twice := _repeated(every_id, ["id"]):
-        holders = (part for (part, _), table in zip(scans, ids, strict=True) if twice["id"] in table["id"].to_pylist())
-        inputs = {file for part in holders for file in part.files}
-        paths = sorted(file.path for file in inputs if any(each.id == twice["id"] for each in reader.read([file])))
-        raise EventmillError(f"{' and '.join(paths)}: two documents have the id {twice['id']!r}. Give each its own.")
-    ties = pc.unique(records["document_id"].drop_null())
-    lost = ties.filter(pc.invert(pc.is_in(ties, every_id["id"].combine_chunks())))
+
+    def ids_of(share: Share) -> pa.Array:
+        return share.scan.read_table("ids")["id"].combine_chunks()
+
+    every_hash = _sorted(hash_strings(ids_of(share)) for share in shares)
+    repeated, holders = every_hash[~is_first(every_hash)], dict[str, Share]()
+    for share in shares if len(repeated) else ():
+        for twice in (ids := ids_of(share)).take(locate(repeated, hash_strings(ids))[0]).to_pylist():
+            if twice in holders:
+                inputs = {*holders[twice].part.files, *share.part.files}
+                paths = sorted(file.path for file in inputs if any(each.id == twice for each in reader.read([file])))
+                raise EventmillError(f"{' and '.join(paths)}: two documents have the id {twice!r}. Give each its own.")
+            holders[twice] = share
+    every_lost = []
+    for piece in (piece for piece in pieces if piece.ties):
+        ties = pc.unique(piece.read_records()["document_id"].drop_null())
+        every_lost.append(ties.take(np.delete(np.arange(len(ties)), locate(every_hash, hash_strings(ties))[0])))
+    lost = pc.unique(pa.chunked_array(every_lost, pa.string()))
     return [f"{len(lost):,} document_id values name no document, such as {lost[:3].to_pylist()}."] * bool(len(lost))
 
 

@@ -1,13 +1,12 @@
 """The three steps that turn knowledge-base dumps into records without holding a dump in memory."""
 
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 from msgspec import Struct
 
 from eventmill.pipelines.workspace import Workspace
@@ -15,7 +14,7 @@ from eventmill.schemas import files, freebase, graphs, wikidata
 from eventmill.schemas.event_schema import Schema
 from eventmill.schemas.faults import Fault
 from eventmill.schemas.parts import Part
-from eventmill.schemas.records import Table, to_arrow
+from eventmill.schemas.records import Table
 from eventmill.schemas.tables import Layout
 
 BUCKET_BYTES = 64 << 20  # of a dump's text
@@ -46,12 +45,11 @@ def deal_facts(join: Join, part: Part) -> DumpRead:
     read, chunk = DumpRead(), 0
     for file in part.files:
         reader = freebase.read_triples if files.format_of(file.path) in freebase.RDF_FORMATS else wikidata.read_entities
-        for graph in reader(file.path, part.holds, join.types, read.faults.append):
-            facts, names = to_arrow(graph.facts, graphs.FACT_COLUMNS), to_arrow(graph.names, graphs.NAME_COLUMNS)
+        for facts, names, labels, unusable in reader(file.path, part.holds, join.types, read.faults.append):
             _write(join, f"facts/{part.number}-{chunk}", facts, pc.coalesce(facts["topic"], facts["node"]))
             _write(join, f"names/{part.number}-{chunk}", names, names["topic"])
-            read.labels |= graph.labels
-            read.unusable += graph.unusable
+            read.labels |= labels
+            read.unusable += unusable
             chunk += 1
     return read
 
@@ -64,7 +62,7 @@ def name_facts(join: Join, bucket: int) -> int:
     return len(facts)
 
 
-def assemble_bucket(join: Join, bucket: int, schema: Schema) -> Table:
+def assemble_bucket(join: Join, bucket: int, schema: Schema) -> Iterator[Table]:
     read = join.work.load("read", DumpRead)
     table = graphs.assemble(
         _read(join, "named", bucket), _read(join, "names", bucket), read.labels, Layout(schema), join.types
@@ -72,14 +70,12 @@ def assemble_bucket(join: Join, bucket: int, schema: Schema) -> Table:
     table.aliases = join.work.read_table(f"aliases-{bucket}")
     if not bucket:
         table.faults = read.faults
-        table.notes += [
-            f"{read.unusable} dates of the knowledge base are before year 1000 or vaguer than a year, and are empty."
-        ] * bool(read.unusable)
-    return table
+        table.gaps["dates of the knowledge base are before year 1000 or vaguer than a year"] = read.unusable
+    yield table
 
 
 def _write(join: Join, name: str, table: pa.Table, keys: pa.ChunkedArray) -> None:
-    """One file, with a row group for each bucket."""
+    """One file, with a batch for each bucket."""
     buckets = np.zeros(len(table), dtype=np.int64)
     if join.buckets > 1:
         distinct = pc.unique(keys)
@@ -87,17 +83,13 @@ def _write(join: Join, name: str, table: pa.Table, keys: pa.ChunkedArray) -> Non
         buckets = hashes[pc.index_in(keys, distinct).to_numpy()] % join.buckets
         table = table.take(np.argsort(buckets, kind="stable"))
     sizes = np.bincount(buckets, minlength=join.buckets).tolist()
-    with (
-        files.replacing(f"{join.work.path}/{name}") as stream,
-        pq.ParquetWriter(stream, table.schema, write_statistics=False) as writer,
-    ):
-        for size, end in zip(sizes, np.cumsum(sizes).tolist(), strict=True):
-            writer.write_table(table.slice(end - size, size), row_group_size=max(1, size))
+    slices = (table.slice(end - size, size) for size, end in zip(sizes, np.cumsum(sizes).tolist(), strict=True))
+    batches = (
+        pa.record_batch([column.combine_chunks() for column in each.columns], schema=each.schema) for each in slices
+    )
+    join.work.write_batches(name, table.schema, batches)
 
 
 def _read(join: Join, kind: str, bucket: int) -> pa.Table:
-    pieces = []
-    for name in files.list_files(f"{join.work.path}/{kind}"):
-        with files.open_binary(f"{join.work.path}/{kind}/{name}") as stream:
-            pieces.append(pq.ParquetFile(stream).read_row_group(bucket, use_threads=False))
-    return pa.concat_tables(pieces)
+    work = join.work.at(kind)
+    return pa.Table.from_batches([work.read_batch(name, bucket) for name in files.list_files(work.path)])

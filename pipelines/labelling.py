@@ -1,39 +1,41 @@
 """`label` from end to end: read the tables, scan the corpus, fit, write the labels and seal the run.
 
-Reading, scanning and writing are one Beam job each. Between them the driver settles what needs a merged result.
+Reading, indexing, scanning and writing are one job each. Between them the driver settles what needs a merged result.
 """
 
 import uuid
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import chain, islice
 from typing import Any
 
 import msgspec
-import numpy as np
-import pyarrow as pa
 
 from eventmill.labelers import distance
 from eventmill.labelers.drafting import describe_columns, draft_schema
 from eventmill.labelers.evidence.fitting import fit_evidence
 from eventmill.labelers.evidence.verifying import load_entailment
 from eventmill.labelers.importance import score_roles
+from eventmill.labelers.index import RecordIndex
 from eventmill.labelers.inferring import make_plan
 from eventmill.labelers.narrowing import check_narrowing
-from eventmill.labelers.outcomes import best_outcomes, describe_nearest, rejects_table, with_faults
+from eventmill.labelers.outcomes import best_outcomes, describe_rejects
+from eventmill.labelers.partitions import Rules
 from eventmill.labelers.plan import Filter, Matcher, Plan, Settings
 from eventmill.labelers.profiling import Profiles
 from eventmill.labelers.pseudo_triggers import best_groups
-from eventmill.labelers.scanning import scan_settings
-from eventmill.labelers.tally import Tally, merge_tallies
-from eventmill.pipelines import steps
+from eventmill.labelers.scanning import index_rules, scan_settings
+from eventmill.labelers.tally import Tally
+from eventmill.pipelines import indexing, steps
 from eventmill.pipelines.checks import check_document_ids, check_record_ids, check_schema_edits
-from eventmill.pipelines.jobs import Job, Result
+from eventmill.pipelines.cutting import Corpus, Share, cut_job
+from eventmill.pipelines.jobs import Job, Result, seldom_collecting
 from eventmill.pipelines.joining import Join
-from eventmill.pipelines.reading import SOURCE_FORMATS, TableReading, deal_job, name_job, read_job
+from eventmill.pipelines.reading import SOURCE_FORMATS, Records, TableReading, deal_job, name_job, read_job
+from eventmill.pipelines.rejects import write_rejects
+from eventmill.pipelines.reopening import Latest, cache_of, save_latest
 from eventmill.pipelines.runners import Runner
+from eventmill.pipelines.shipping import Portable, ship_models
 from eventmill.pipelines.workspace import Workspace, fingerprint
 from eventmill.schemas import files
 from eventmill.schemas.corpus import DOCUMENT_FORMATS, Fields, Reader
@@ -41,12 +43,13 @@ from eventmill.schemas.documents import Document
 from eventmill.schemas.errors import EventmillError
 from eventmill.schemas.event_schema import Schema
 from eventmill.schemas.faults import Fault
-from eventmill.schemas.parts import Part, plan_parts
+from eventmill.schemas.files import InputFile
+from eventmill.schemas.parts import Part
 from eventmill.schemas.progress import Progress
-from eventmill.schemas.records import Table
 from eventmill.schemas.runs import Counts, Cue, Manifest, by_name, run_folder, seal_run
+from eventmill.schemas.survey import save_survey
 
-Scans = list[tuple[Part, Workspace]]
+WORKER_MEMORY = 2.0  # GB
 _SAMPLE_DOCUMENTS = 60
 
 
@@ -61,33 +64,43 @@ class Request:
     fields: Fields
     matcher: Matcher | None = None
     keep: Filter | None = None
+    worker_memory: float = WORKER_MEMORY  # what one worker may use for the records, in GB
 
 
-def scan_job(shared: steps.Shared, scans: Scans) -> Job[Any, steps.CorpusRead]:
-    return Job("Scan documents", scans, partial(steps.scan_part, shared), steps.merge_corpus_read, steps.CorpusRead)
-
-
-def label_job(shared: steps.Shared, scans: Scans) -> Job[Any, Tally]:
-    return Job("Write labels", scans, partial(steps.label_part, shared), merge_tallies, Tally)
+def _prepare(request: Request, runner: Runner) -> tuple[Matcher | None, Filter | None]:
+    """Check what can be checked before anything is read. Returns the user's functions, ready for the workers."""
+    if not request.worker_memory > 0:
+        raise EventmillError(f"--worker-memory is in GB and must be above 0, not {request.worker_memory}.")
+    if not runner.cluster:
+        return request.matcher, request.keep
+    runner.cluster.check_reachable(
+        [*request.tables, *request.documents, request.out, *filter(None, [request.schema.aliases])]
+    )
+    runner.cluster.ship_code(
+        ["parse"] * ("dis" in request.settings.strategy) + ["verify"] * bool(request.settings.verify)
+    )
+    return request.matcher and Portable(request.matcher), request.keep and Portable(request.keep)
 
 
 def build_graphs(request: Request, runner: Runner) -> list[str]:
     """A dry run: have the runner build and check each job's graph, touching no storage. Returns the jobs' names."""
-    folder = run_folder(request.out)
-    work, part = Workspace(folder.work), Part(0, ())
-    shared = steps.Shared(work, (work,), folder.staged, request.fields, request.matcher, request.keep)
-    join = Join(work, 1, tuple(request.types))
-    jobs: list[Job[Any, Any]] = [deal_job(join, [part]), name_job(join), read_job([(0, Table, work)])]
-    jobs += [scan_job(shared, [(part, work)]), label_job(shared, [(part, work)])]
+    assert runner.cluster
+    work, part = Workspace(f"{request.out}/.work"), Part(0, ())
+    shared = steps.Shared(work, indexing.IndexFiles(work, 1), request.fields, *_prepare(request, runner))
+    join, index = Join(work, 1, tuple(request.types)), indexing.Indexing(shared.index, Rules(request.schema), ())
+    jobs: list[Job[Any, Any]] = [deal_job(join, [part]), name_job(join), read_job([(0, list, work)])]
+    jobs += [indexing.census_job(index, [(0, [])]), indexing.index_job(index, [(0, [])])]
+    jobs += [cut_job(request.fields, 1, [(InputFile("", 0, ""), work)])]
+    jobs += [steps.scan_job(shared, [Share(part, work)]), steps.label_job(shared, work, [Share(part, work)])]
     for job in jobs:
-        runner.submit(job, folder.work)
+        runner.cluster.submit(job, work.path)
     return [job.name for job in jobs]
 
 
 class Labelling:
     def __init__(self, request: Request, runner: Runner, progress: Progress) -> None:
         self._request, self._runner, self._progress = request, runner, progress
-        runner.check_reachable([*request.tables, *request.documents, request.out])
+        self._functions = _prepare(request, runner)
         tables, other_tables = files.find_files(request.tables, SOURCE_FORMATS)
         self._documents, other_documents = files.find_files(request.documents, DOCUMENT_FORMATS)
         self._folder = run_folder(request.out)
@@ -99,24 +112,25 @@ class Labelling:
         self._notes = files.describe_skipped(
             {*other_tables, *other_documents} - {file.path for file in tables + self._documents}
         )
-        self._documents = [file for file in self._documents if file not in tables]  # one folder may hold both
+        are_tables = set(tables)  # one folder may hold both
+        self._documents = [file for file in self._documents if file not in are_tables]
         if not self._documents:
             raise EventmillError(f"{request.documents[0]} holds only tables, or the run that is being written.")
         self._reader = Reader(request.fields, lambda fault: None)  # the scan reports the faults
-        self._parts = plan_parts(self._documents)
-        self._cache = Workspace(f"{self._folder.work}/cache")
+        self._cache = cache_of(request.out)
+        self._corpus = Corpus(self._documents, request.fields, self._cache)
         self._work = self._cache.at(uuid.uuid4().hex)
 
     def run(self) -> None:
-        self._runner.expect(max(len(self._parts), self._reading.parallel_tasks()))
+        self._runner.expect(max(self._corpus.parallel_tasks, self._reading.parallel_tasks()))
         sample = self._sample()
-        with self._folder.writing() as staged:
+        with self._folder.writing() as staged, seldom_collecting():
             check_schema_edits(self._folder.path, self._request.schema)
             try:
-                seal_run(staged, self._label(staged, sample))
-            finally:
-                steps.load_index.cache_clear()
+                self._label(staged, sample)
+            except BaseException:
                 files.remove(self._work.path)
+                raise
 
     def _sample(self) -> list[Document]:
         """Documents from which to infer the language and the level. Reading them also shows most faults early."""
@@ -130,52 +144,66 @@ class Labelling:
             raise EventmillError(f"There are no documents in {', '.join(self._request.documents)}.")
         return sample
 
-    def _label(self, staged: str, sample: Sequence[Document]) -> Manifest:
-        request = self._request
-        read = self._reading.run(self._run, self._cache, self._work)
-        sources, profiles = read.sources, read.profiles
-        plan = self._settle(profiles, sample)
-        shared = steps.Shared(self._work, sources, staged, request.fields, request.matcher, request.keep)
-        records = steps.load_records(sources)
-        check_record_ids(records)
-
-        # What a user's matcher does cannot be fingerprinted, so its scans are never used again.
-        scan_key = fingerprint(
-            [s.path for s in sources], request.fields, scan_settings(plan), request.matcher and self._work.path
-        )
-        scans = [
-            (part, self._cache.at(fingerprint(scan_key, part.files, part.stripe, part.stripes))) for part in self._parts
-        ]
-        if reused := sum(work.has("result") for _, work in scans):
-            self._progress.say(f"Reusing the scan of {reused} of {len(scans)} parts of the corpus.")
-        corpus = self._run(scan_job(shared, scans))
-        notes = (
-            self._notes
-            + read.notes
-            + describe_columns(profiles, plan.schema)
-            + corpus.faults.check(corpus.documents, "documents")
-        )
-        notes += check_document_ids(scans, self._reader, records)
-        cues = self._fit(plan, records, corpus) if request.settings.strategy == "evidence" else {}
-        tally = self._run(label_job(shared, scans))
-        counts = self._count(plan, profiles, tally, corpus, self._write_rejects(shared, records, scans, corpus))
-        self._cache.keep_only([*sources, *(work for _, work in scans)])
-        return Manifest(
+    def _label(self, staged: str, sample: Sequence[Document]) -> None:
+        request, jobs = self._request, self._work.at("jobs")
+        records = self._reading.run(self._run, self._cache, jobs)
+        plan = self._settle(records.profiles, sample)
+        check_record_ids(records.pieces)
+        rules = index_rules(plan, request.matcher is not None)
+        stored = indexing.build_index(records, rules, request.worker_memory * 1e9, self._run, self._cache)
+        shared = steps.Shared(self._work, stored, request.fields, *self._functions)
+        shares, corpus = self._scan(shared, plan, records)
+        notes = self._notes + records.notes + describe_columns(records.profiles, plan.schema)
+        notes += corpus.faults.check(corpus.documents, "documents")
+        notes += check_document_ids(shares, self._reader, records.pieces)
+        index = stored.open(plan.schema)
+        cues = self._fit(plan, index, corpus) if request.settings.strategy == "evidence" else {}
+        # What a user's filter does cannot be fingerprinted, so its labels are never used again.
+        labels = self._cache.at(fingerprint(plan, [s.scan.name for s in shares], request.keep and self._work.name))
+        tally = self._run(steps.label_job(shared, labels, shares))
+        self._runner.stop_workers()
+        manifest = Manifest(
             source="generated",
             language=plan.language,
             level=plan.level,
             settings=msgspec.to_builtins(request.settings) | _function_names(request),
             schema=plan.schema,
             inputs={"tables": self._reading.inputs, "documents": self._documents},
-            counts=counts,
-            importance=score_roles(profiles, plan.schema),
+            counts=self._count(staged, records, index, shares, labels, corpus, tally),
+            importance=score_roles(records.profiles, plan.schema),
             pseudo_triggers=best_groups(tally.patterns, plan.schema),
             cues=cues,
             notes=notes,
         )
+        files.remove(labels.at("results").path)  # first, so that no later run counts on shards that have gone
+        for name in files.list_files(labels.at("shards").path):
+            files.move(f"{labels.path}/shards/{name}", f"{staged}/shards/{name}")
+        save_survey(staged, tally.survey)
+        seal_run(staged, manifest)
+        self._tidy(records, stored, shares)
+
+    def _scan(self, shared: steps.Shared, plan: Plan, records: Records) -> tuple[list[Share], steps.CorpusRead]:
+        # What a user's matcher does cannot be fingerprinted, so its scans are never used again.
+        sources, once = [source.name for source in records.sources], shared.matcher and self._work.name
+        key = fingerprint(sources, shared.fields, scan_settings(plan), once)
+        shares = self._corpus.divide(self._run, lambda documents: self._cache.at(fingerprint(key, documents)))
+        if reused := sum(share.scan.has("result") for share in shares):
+            self._progress.say(f"Reusing the scan of {reused} of {len(shares)} parts of the corpus.")
+        return shares, self._run(steps.scan_job(shared, shares))
+
+    def _tidy(self, records: Records, index: indexing.IndexFiles, shares: Sequence[Share]) -> None:
+        """Keep only what a rerun, or a look at one more document, can use."""
+        pieces = [(piece.source.name, piece.number) for piece in records.pieces]
+        scans = [(share.scan.name, share.part.files) for share in shares]
+        latest = Latest(self._work.name, self._request.fields, (index.work.name, index.partitions), pieces, scans)
+        kept = [save_latest(self._cache, latest), self._work, index.work, *records.sources, *self._corpus.cuts.values()]
+        self._cache.keep_only([*kept, *(share.scan for share in shares)])
+        self._corpus.drop_pieces()
+        for name in ("jobs", "models"):
+            files.remove(self._work.at(name).path)
 
     def _run(self, job: Job[Any, Result]) -> Result:
-        return self._runner.run(job, self._work.at(job.name.split()[0]).path)
+        return self._runner.run(job, f"{self._work.path}/jobs/{job.name.split()[0]}")
 
     def _settle(self, profiles: Profiles, sample: Sequence[Document]) -> Plan:
         settings = self._request.settings
@@ -188,37 +216,42 @@ class Labelling:
             load_entailment(settings.verify)
         self._progress.say(f"Labelling {plan.language} text at {plan.level} level, by strategy {settings.strategy}.")
         self._work.save("plan", plan)
+        if self._runner.cluster:
+            ship_models(plan, self._work)
         return plan
 
-    def _fit(self, plan: Plan, records: pa.Table, corpus: steps.CorpusRead) -> dict[str, list[Cue]]:
-        fit = fit_evidence(corpus.observations, plan.schema, records, corpus.documents)
+    def _fit(self, plan: Plan, index: RecordIndex, corpus: steps.CorpusRead) -> dict[str, list[Cue]]:
+        fit = fit_evidence(corpus.observations, plan.schema, index, corpus.documents)
         self._work.save("fit", fit)
         return {name: about.cues for name, about in fit.types.items()}
 
-    def _write_rejects(
-        self, shared: steps.Shared, records: pa.Table, scans: Scans, corpus: steps.CorpusRead
-    ) -> pa.Table:
-        labelled = (self._work.read_table(f"outcomes-{part.number}") for part, _ in scans)
-        best = best_outcomes(chain(labelled, (work.read_table("outcomes") for _, work in scans)))
-        rejects = rejects_table(records, best, np.frombuffer(corpus.names_found, np.uint8).astype(np.int64))
-        if len(rejects) == len(records):
-            nearest = "".join(f"\n  {line}" for line in describe_nearest(rejects))
+    def _count(
+        self,
+        staged: str,
+        records: Records,
+        index: RecordIndex,
+        shares: Sequence[Share],
+        labels: Workspace,
+        corpus: steps.CorpusRead,
+        tally: Tally,
+    ) -> Counts:
+        """Also writes the rejects."""
+        labelled = (labels.read_table(f"outcomes/{share.part.number}") for share in shares)
+        best = best_outcomes(chain(labelled, (share.scan.read_table("outcomes") for share in shares)))
+        holders = [*records.sources, *(share.scan for share in shares)]
+        faults = sorted(fault for work in holders for fault in work.load("faults", list[Fault]))
+        names_found = index.names_found(corpus.observations.name_documents.keys)
+        rejects = write_rejects(f"{staged}/rejects.parquet", records.pieces, best, names_found, faults)
+        if rejects.types.total() == len(index):
+            nearest = "".join(f"\n  {line}" for line in describe_rejects(rejects.nearest))
             raise EventmillError(
-                f"None of {len(records):,} records labelled any of {corpus.documents:,} documents, so no run was "
+                f"None of {len(index):,} records labelled any of {corpus.documents:,} documents, so no run was "
                 f"written. Nearest to matching:{nearest}"
             )
-        holders = [*shared.sources, *(work for _, work in scans)]
-        rejects = with_faults(rejects, sorted(fault for work in holders for fault in work.load("faults", list[Fault])))
-        Workspace(shared.staged).write_table("rejects", rejects)
-        return rejects
-
-    def _count(
-        self, plan: Plan, profiles: Profiles, tally: Tally, corpus: steps.CorpusRead, rejects: pa.Table
-    ) -> Counts:
-        counts, rejected = tally.counts(corpus.documents), Counter(rejects["type"].to_pylist())
-        counts.records = {name: profiles[name].records for name in plan.schema.types}
-        counts.records_labelled = {name: count - rejected[name] for name, count in counts.records.items()}
-        counts.rejects = by_name(Counter(rejects["reason"].to_pylist()))
+        counts = tally.counts(corpus.documents)
+        counts.records = {name: records.profiles[name].records for name in sorted(records.profiles)}
+        counts.records_labelled = {name: count - rejects.types[name] for name, count in counts.records.items()}
+        counts.rejects = by_name(+rejects.reasons)
         return counts
 
 

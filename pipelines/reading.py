@@ -1,58 +1,96 @@
 """From the user's tables and dumps to records in the workspace, with the merged counts that draft the schema."""
 
-import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from msgspec import Struct
 
+from eventmill.labelers.folding import Offsets
+from eventmill.labelers.name_search import hash_strings
 from eventmill.labelers.profiling import Profiles, merge_profiles, profile_table
 from eventmill.pipelines import joining
-from eventmill.pipelines.jobs import Job
+from eventmill.pipelines.jobs import Job, RunJob
 from eventmill.pipelines.workspace import Workspace, fingerprint
 from eventmill.schemas import files, freebase, wikidata, wikipedia
 from eventmill.schemas.errors import EventmillError
 from eventmill.schemas.event_schema import Schema
-from eventmill.schemas.faults import FaultCount
+from eventmill.schemas.faults import Fault, FaultCount
 from eventmill.schemas.files import InputFile
 from eventmill.schemas.parts import PART_BYTES, Part, plan_parts, text_bytes
 from eventmill.schemas.records import ALIAS_COLUMNS, Table, to_arrow
 from eventmill.schemas.rows import JSON_FORMATS
-from eventmill.schemas.tables import TABLE_FORMATS, read_aliases, read_table
+from eventmill.schemas.tables import TABLE_FORMATS, read_aliases, read_pieces
 
 SOURCE_FORMATS = (*TABLE_FORMATS, *freebase.RDF_FORMATS, freebase.TYPE_LIST_FORMAT)
-Source = tuple[int, Callable[[], Table], Workspace]
-RunJob = Callable[[Job[Any, Any]], Any]
+Source = tuple[int, Callable[[], Iterable[Table]], Workspace]
+_ALIASES_AT_ONCE = 500_000
 
 
-class TablesRead(Struct):
-    """Profiles are by source number, so that the order of columns does not depend on which worker was first."""
+@dataclass(frozen=True, slots=True)
+class Piece:
+    """Some of a source's records and aliases. `size` is that of the records, in bytes."""
 
-    profiles: dict[int, Profiles] = {}
+    source: Workspace
+    number: int
+    records: int = 0
+    size: int = 0
+    aliases: int = 0
+    ties: int = 0
+
+    def read_records(self) -> pa.Table:
+        return self.source.read_table(f"records-{self.number}")
+
+    def read_aliases(self) -> pa.Table:
+        return self.source.read_table(f"aliases-{self.number}")
+
+    def read_identities(self) -> Offsets:
+        """A hash of each record's type, id and document."""
+        return np.frombuffer(self.source.load(f"identities-{self.number}", bytes), np.int64)
+
+
+class SourceRead(Struct):
+    profiles: Profiles = {}
+    pieces: list[tuple[int, int, int, int]] = []  # each one's records, size, aliases and ties
     notes: list[str] = []
+    gaps: dict[str, int] = {}
     faults: FaultCount = msgspec.field(default_factory=FaultCount)
+
+
+TablesRead = dict[int, SourceRead]  # by source number, so that no order depends on which worker was first
 
 
 def read_source(source: Source) -> TablesRead:
     number, read, work = source
     if not work.has("result"):
-        table = read()
-        work.write_table("records", table.records)
-        work.write_table("aliases", table.aliases)
-        work.save("result", (profile_table(table), table.notes, work.save_faults(table.faults)))
-    profiles, notes, faults = work.load("result", tuple[Profiles, list[str], FaultCount])
-    return TablesRead({number: profiles}, notes, faults)
+        result, gaps, faults = SourceRead(), Counter[str](), list[Fault]()
+        for at, table in enumerate(read()):
+            work.write_table(f"records-{at}", records := table.records)
+            work.write_table(f"aliases-{at}", table.aliases)
+            names = pc.binary_join_element_wise(
+                records["type"], records["id"], records["document_id"].fill_null(""), "\0"
+            )
+            work.save(f"identities-{at}", hash_strings(names.combine_chunks()).tobytes())
+            result.profiles = merge_profiles([result.profiles, profile_table(table)])
+            ties = len(records) - records["document_id"].null_count
+            result.pieces.append((len(records), records.nbytes, len(table.aliases), ties))
+            result.notes += table.notes
+            gaps += table.gaps
+            faults += table.faults
+        result.gaps, result.faults = dict(gaps), work.save_faults(faults)
+        work.save("result", result)
+    return {number: work.load("result", SourceRead)}
 
 
 def merge_tables_read(parts: Iterable[TablesRead]) -> TablesRead:
-    total = TablesRead()
-    for part in parts:
-        total = TablesRead(total.profiles | part.profiles, sorted(total.notes + part.notes), total.faults + part.faults)
-    return total
+    return {number: read for part in parts for number, read in part.items()}
 
 
 def read_job(sources: Sequence[Source]) -> Job[Any, TablesRead]:
@@ -67,17 +105,20 @@ def name_job(join: joining.Join) -> Job[Any, int]:
     return Job("Join names", range(join.buckets), partial(joining.name_facts, join), sum, int)
 
 
-def _aliases(path: str) -> Table:
-    return Table(aliases=read_aliases(path))
+def _aliases(path: str) -> Iterator[Table]:
+    yield Table(aliases=read_aliases(path))
 
 
-def _redirects(path: str) -> Table:
-    return Table(aliases=to_arrow(list(wikipedia.redirects(path)), ALIAS_COLUMNS))
+def _redirects(path: str) -> Iterator[Table]:
+    redirects = wikipedia.redirects(path)
+    while pairs := list(islice(redirects, _ALIASES_AT_ONCE)):
+        yield Table(aliases=to_arrow(pairs, ALIAS_COLUMNS))
 
 
 @dataclass(frozen=True, slots=True)
 class Records:
     sources: tuple[Workspace, ...]
+    pieces: list[Piece]
     profiles: Profiles
     notes: list[str]
 
@@ -118,8 +159,8 @@ class TableReading:
             name: (t.table, t.columns, t.narrow, {r: each.column for r, each in t.roles.items()})
             for name, t in self._schema.types.items()
         }
-        readers: list[tuple[Callable[[], Table], object]] = [
-            (partial(read_table, f.path, self._schema), (f, layout)) for f in self._tables
+        readers: list[tuple[Callable[[], Iterable[Table]], object]] = [
+            (partial(read_pieces, f.path, self._schema), (f, layout)) for f in self._tables
         ]
         readers += [(partial(_aliases, file.path), ("aliases", file)) for file in self._aliases]
         readers += [(partial(_redirects, file.path), ("redirects", file)) for file in self._wikis]
@@ -133,9 +174,15 @@ class TableReading:
         if not all(work.has("result") for _, _, work in sources[len(sources) - join.buckets :]):
             join.work.save("read", run_job(deal_job(join, self._dump_parts)))
             run_job(name_job(join))
-        read: TablesRead = run_job(read_job(sources))
-        profiles = merge_profiles(read.profiles[number] for number in sorted(read.profiles))
-        notes = _summed(read.notes) + read.faults.check(sum(profile.records for profile in profiles.values()), "rows")
+        # The buckets of dumps are the largest and go first, so that no worker is left with one at the end.
+        by_number: TablesRead = run_job(read_job(sources[::-1] if join.buckets else sources))
+        read = [by_number[number] for number in range(len(sources))]
+        profiles = merge_profiles(each.profiles for each in read)
+        gaps = sum((Counter(each.gaps) for each in read), Counter[str]())
+        notes = [f"{count:,} {cause}, and are empty." for cause, count in sorted(gaps.items())]
+        notes += sorted(note for each in read for note in each.notes)
+        faults = sum((each.faults for each in read), FaultCount())
+        notes += faults.check(sum(profile.records for profile in profiles.values()), "rows")
         if not profiles:
             picked = (
                 f" of the types {', '.join(self._asked)}; `eventmill types` lists those that they hold"
@@ -143,13 +190,10 @@ class TableReading:
                 else ""
             )
             raise EventmillError(" ".join(notes if notes and not picked else [f"The tables hold no records{picked}."]))
-        return Records(tuple(work for _, _, work in sources), profiles, notes)
-
-
-def _summed(notes: Iterable[str]) -> list[str]:
-    """Buckets each note their own count of the same thing."""
-    totals: Counter[str] = Counter()
-    for note in notes:
-        found = re.fullmatch(r"(\d+)( .*)", note)
-        totals[found[2] if found else note] += int(found[1]) if found else 0
-    return [f"{total:,}{text}" if total else text for text, total in totals.items()]
+        works = tuple(work for _, _, work in sources)
+        pieces = [
+            Piece(work, number, *sizes)
+            for work, each in zip(works, read, strict=True)
+            for number, sizes in enumerate(each.pieces)
+        ]
+        return Records(works, pieces, profiles, notes)

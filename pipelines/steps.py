@@ -1,11 +1,11 @@
-"""What a worker does with one part of the corpus, in the scan and in the labelling, and how the results merge."""
+"""What a worker does with one share of the corpus, in the scan and in the labelling, and how the results merge."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import partial
+from typing import Any
 
 import msgspec
-import numpy as np
 import pyarrow as pa
 from msgspec import Struct
 
@@ -13,15 +13,20 @@ from eventmill.labelers.applying import Labeller
 from eventmill.labelers.candidates import Scanned
 from eventmill.labelers.evidence.fitting import Fit
 from eventmill.labelers.evidence.observing import Observations, Observer, merge_observations
-from eventmill.labelers.index import RecordIndex
 from eventmill.labelers.plan import Filter, Matcher, Plan
 from eventmill.labelers.scanning import Scanner, batches
-from eventmill.labelers.tally import Tally
+from eventmill.labelers.tally import Tally, merge_tallies
+from eventmill.pipelines.cutting import Share
+from eventmill.pipelines.indexing import IndexFiles
+from eventmill.pipelines.jobs import Job
+from eventmill.pipelines.shipping import with_shipped_models
 from eventmill.pipelines.workspace import Workspace
-from eventmill.schemas.corpus import Fields, Reader
+from eventmill.schemas.corpus import Fields
+from eventmill.schemas.documents import Document
 from eventmill.schemas.faults import Fault, FaultCount
-from eventmill.schemas.parts import Part
 from eventmill.schemas.shards import ShardWriter
+
+_COUNTED_AT_ONCE = 2000  # documents
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,47 +34,43 @@ class Shared:
     """What all tasks of a run share. `work` holds the plan and the fit, and is new for every run."""
 
     work: Workspace
-    sources: tuple[Workspace, ...]
-    staged: str
-    fields: Fields | None = None
+    index: IndexFiles
+    fields: Fields
     matcher: Matcher | None = None
     keep: Filter | None = None
 
 
-def load_records(sources: Iterable[Workspace]) -> pa.Table:
-    return pa.concat_tables(source.read_table("records") for source in sources)
-
-
-@lru_cache(maxsize=1)
-def load_index(work: Workspace, sources: tuple[Workspace, ...], has_matcher: bool) -> RecordIndex:
-    """Built once in each process."""
-    plan = work.load("plan", Plan)
-    aliases = [(row["name"], row["alias"]) for source in sources for row in source.read_table("aliases").to_pylist()]
-    key_roles = None if plan.settings.strategy == "evidence" else plan.key_roles
-    # A user's matcher may find any of the other values, so one name is enough to ask it.
-    return RecordIndex(load_records(sources), aliases, plan.schema, key_roles, any_name=has_matcher)
-
-
 class CorpusRead(Struct):
     documents: int = 0
-    names_found: bytes = b""  # for each record, the most of its names that stand in one part
     faults: FaultCount = msgspec.field(default_factory=FaultCount)
     observations: Observations = msgspec.field(default_factory=Observations)
 
 
-def scan_part(shared: Shared, task: tuple[Part, Workspace]) -> CorpusRead:
-    part, work = task
+def scan_job(shared: Shared, shares: Sequence[Share]) -> Job[Any, CorpusRead]:
+    return Job("Scan documents", shares, partial(scan_share, shared), merge_corpus_read, CorpusRead, _scan_counters)
+
+
+def label_job(shared: Shared, labels: Workspace, shares: Sequence[Share]) -> Job[Any, Tally]:
+    tasks = [(share.part.number, share.scan) for share in shares]
+    return Job("Write labels", tasks, partial(label_share, shared, labels), merge_tallies, Tally, _label_counters)
+
+
+def scan_share(shared: Shared, share: Share) -> CorpusRead:
+    work = share.scan
     if work.has("result"):
         return work.load("result", CorpusRead)
-    plan, index = shared.work.load("plan", Plan), load_index(shared.work, shared.sources, shared.matcher is not None)
-    scanner, observer = Scanner(plan, index, shared.matcher), Observer(plan.level, len(index))
+    plan = shared.work.load("plan", Plan)
+    scanner, observer = Scanner(plan, shared.index.open(plan.schema), shared.matcher), Observer(plan.level)
     ids: list[str] = []
     faults: list[Fault] = []
 
+    def read() -> Iterator[list[Document]]:
+        for batch in batches(share.read(shared.fields, faults.append)):
+            ids.extend([document.id for document in batch])
+            yield batch
+
     def scanned() -> Iterator[list[Scanned]]:
-        for batch in batches(Reader(shared.fields, faults.append).read_part(part)):
-            ids.extend(document.id for document in batch)
-            found = scanner.scan(batch)
+        for found in scanner.scan_batches(read()):
             if plan.settings.strategy == "evidence":
                 observer.observe(found)
             yield found
@@ -77,35 +78,43 @@ def scan_part(shared: Shared, task: tuple[Part, Workspace]) -> CorpusRead:
     work.write_candidates(scanned())
     work.write_table("ids", pa.table({"id": pa.array(ids, pa.string())}))
     work.write_table("outcomes", scanner.outcomes.to_arrow())
-    names_found = index.names_found(scanner.seen).clip(0, 255).astype(np.uint8).tobytes()
-    result = CorpusRead(
-        len(ids),
-        names_found,
-        work.save_faults(faults),
-        observer.result(scanner.train_documents, scanner.train_frequency),
-    )
-    work.save("result", result)
+    observations = observer.result(scanner.train_documents, scanner.names_seen())
+    work.save("result", result := CorpusRead(len(ids), work.save_faults(faults), observations))
     return result
 
 
 def merge_corpus_read(parts: Iterable[CorpusRead]) -> CorpusRead:
-    listed = [part for part in parts if part.names_found]
-    if len(listed) < 2:
-        return listed[0] if listed else CorpusRead()
+    listed = list(parts)
     return CorpusRead(
         sum(part.documents for part in listed),
-        np.max([np.frombuffer(part.names_found, np.uint8) for part in listed], axis=0).tobytes(),
         sum((part.faults for part in listed), FaultCount()),
         merge_observations(part.observations for part in listed),
     )
 
 
-def label_part(shared: Shared, task: tuple[Part, Workspace]) -> Tally:
-    part, work = task
+def label_share(shared: Shared, labels: Workspace, task: tuple[int, Workspace]) -> Tally:
+    """Shards wait in `labels`, where a rerun finds them, until the driver moves them into the run."""
+    number, scan = task
+    if labels.has(f"results/{number}"):
+        return labels.load(f"results/{number}", Tally)
+    plan = with_shipped_models(shared.work.load("plan", Plan), shared.work)
     fit = shared.work.load("fit", Fit) if shared.work.has("fit") else None
-    labeller, tally = Labeller(shared.work.load("plan", Plan), fit, shared.keep), Tally()
-    with ShardWriter(shared.staged, part.number) as writer:
-        for batch in work.read_candidates():
-            writer.write(tally.count(labeller.label(batch)))
-    shared.work.write_table(f"outcomes-{part.number}", labeller.outcomes.to_arrow())
+    labeller, tally, documents = Labeller(plan, fit, shared.keep), Tally(), list[Document]()
+    with ShardWriter(labels.path, number) as writer:
+        for batch in scan.read_candidates():
+            documents += labeller.label(batch)
+            if len(documents) >= _COUNTED_AT_ONCE:
+                writer.write(tally.count(documents))
+                documents = []
+        writer.write(tally.count(documents))
+    labels.write_table(f"outcomes/{number}", labeller.outcomes.to_arrow())
+    labels.save(f"results/{number}", tally)
     return tally
+
+
+def _scan_counters(read: CorpusRead) -> dict[str, int]:
+    return {"documents_scanned": read.documents, "documents_malformed": read.faults.count}
+
+
+def _label_counters(tally: Tally) -> dict[str, int]:
+    return {"documents_written": sum(tally.documents.values()), "events_written": sum(tally.events.values())}

@@ -1,34 +1,62 @@
-"""A local worker process. For each line on its input, `ADDRESS WORKER_ID`, it serves one job as Beam's SDK harness.
+"""A local worker process: it reads a step and a task from its input, and writes back the result or the error."""
 
-Beam's own `multi_processing` mode starts new interpreters for every job. These start once, while the tables are read.
-"""
-
-import logging
+import gc
 import os
+import pickle
 import queue
 import signal
 import sys
 import threading
+import traceback
+from typing import Any
+
+from eventmill.schemas.arrow_loading import load_arrow_alone
+from eventmill.schemas.errors import EventmillError
 
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which then ends us
-    logging.disable()
-    jobs: queue.SimpleQueue[str] = queue.SimpleQueue()
+    inbox, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # what a user's function prints must not mix with the replies
+    requests: queue.SimpleQueue[tuple[bytes, bytes]] = queue.SimpleQueue()
 
     def listen() -> None:
-        for line in sys.stdin:
-            jobs.put(line)
-        os._exit(0)  # the parent is done or dead, so nothing that we still write is wanted
+        try:
+            while True:
+                requests.put(pickle.load(inbox))
+        finally:
+            os._exit(0)  # the parent is done or dead, so nothing that we still write is wanted
 
     threading.Thread(target=listen, daemon=True).start()
-    from apache_beam.runners.worker.sdk_worker import SdkHarness
+    gc.disable()
+    _load_libraries()
+    gc.freeze()
+    gc.enable()
+    from eventmill.pipelines.jobs import seldom_collecting
 
-    import eventmill.pipelines.labelling  # noqa: F401  (loaded now, while there is nothing else to do)
+    with seldom_collecting():
+        while True:
+            replies.write(pickle.dumps(_answer(*requests.get())))
+            sys.stdout.flush()
+            replies.flush()
 
-    while True:
-        address, worker_id = jobs.get().split()
-        SdkHarness(address, worker_id=worker_id).run()
+
+def _load_libraries() -> None:
+    """Now, while the parent plans."""
+    load_arrow_alone()
+    import eventmill.pipelines.reading
+    import eventmill.pipelines.steps  # noqa: F401
+
+
+def _answer(step: bytes, task: bytes) -> tuple[Any, Exception | None]:
+    try:
+        return pickle.loads(step)(pickle.loads(task)), None
+    except (EventmillError, OSError) as error:
+        return None, error
+    except MemoryError:
+        return None, EventmillError("A worker ran out of memory. Try fewer --workers or a lower --worker-memory.")
+    except Exception:
+        return None, RuntimeError(f"A worker failed:\n{traceback.format_exc()}")
 
 
 if __name__ == "__main__":

@@ -14,9 +14,9 @@ from eventmill.schemas.faults import MAX_DOCUMENT, Fault, Malformed, OnFault, ch
 from eventmill.schemas.files import InputFile
 from eventmill.schemas.parts import Part
 
-_ROW_FORMATS = (*rows.JSON_FORMATS, *rows.DELIMITED_FORMATS, "parquet")
+ROW_FORMATS = (*rows.JSON_FORMATS, *rows.DELIMITED_FORMATS, "parquet")
 _HTML_FORMATS = ("html", "htm", "xhtml")
-DOCUMENT_FORMATS = (*_ROW_FORMATS, "txt", "text", "md", *_HTML_FORMATS, "pdf", "xml", "wiki", *files.ARCHIVES)
+DOCUMENT_FORMATS = (*ROW_FORMATS, "txt", "text", "md", *_HTML_FORMATS, "pdf", "xml", "wiki", *files.ARCHIVES)
 SPLIT_NAMES: dict[str, Split] = {"train": "train", "training": "train", "test": "test", "testing": "test"}
 SPLIT_NAMES |= dict.fromkeys(["dev", "development", "valid", "val", "validation"], "dev")
 _USUAL_FIELDS = {
@@ -65,7 +65,7 @@ class Reader:
         if suffix == "wiki":
             stream = ahead = files.buffered(stream)
             suffix = "jsonl" if ahead.peek().startswith(b"{") else suffix
-        if suffix in _ROW_FORMATS:
+        if suffix in ROW_FORMATS:
             yield from self._from_rows(self._rows(stream, name, suffix, wanted), name)
         elif suffix == "xml":
             articles = (page for page in wikipedia.dump_pages(stream, name) if page.redirect is None)

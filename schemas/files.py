@@ -1,20 +1,22 @@
 """Finding, opening and replacing files, local or remote, compressed or not."""
 
+import codecs
+import errno
 import io
 import lzma
 import posixpath
 import re
+import shutil
 import tarfile
 import uuid
 import zipfile
 import zlib
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from itertools import islice
 from typing import IO, Any, cast
 
-import chardet
 import fsspec
 from fsspec.implementations.local import LocalFileOpener
 from fsspec.spec import AbstractBufferedFile
@@ -34,6 +36,8 @@ _PUBLISHED_NAMES = {
 }
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "big5hkscs", "cp1252")
 _SNIFFED_BYTES = 1 << 20
+_LONGEST_HEAD = 1 << 10  # a shorter start of a file is taken to be all of it, and must end on a whole character
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile)
 
 
@@ -160,11 +164,20 @@ def seekable(stream: IO[bytes], name: str) -> IO[bytes]:
 def as_text(stream: IO[bytes], name: str) -> Iterator[IO[str]]:
     """Decode a stream. Line ends stay as they are, since offsets point into the user's text."""
     ahead = buffered(stream)
-    guess = chardet.detect(ahead.peek(), include_encodings=_ENCODINGS, no_match_encoding="utf-8", compat_names=False)
     try:
-        yield io.TextIOWrapper(ahead, (guess["encoding"] or "ascii").replace("ascii", "utf-8"), newline="")
+        yield io.TextIOWrapper(ahead, _encoding(ahead.peek()), newline="")
     except UnicodeDecodeError as error:
         raise EventmillError(f"{name}: {undecodable(error)}") from None
+
+
+def _encoding(head: bytes) -> str:
+    with suppress(UnicodeDecodeError):
+        if "\0" not in (text := codecs.utf_8_decode(head, "strict", len(head) < _LONGEST_HEAD)[0]):
+            return "utf-8-sig" if text.startswith("\ufeff") else "utf-8"
+    import chardet
+
+    guess = chardet.detect(head, include_encodings=_ENCODINGS, no_match_encoding="utf-8", compat_names=False)
+    return (guess["encoding"] or "ascii").replace("ascii", "utf-8")
 
 
 def undecodable(error: UnicodeDecodeError) -> str:
@@ -208,12 +221,16 @@ def replacing(path: str) -> Iterator[IO[bytes]]:
     folder, name = posixpath.split(inner)
     if filesystem.isdir(inner):
         raise EventmillError(f"{path} is a folder. Give the name of a file to write.")
-    filesystem.makedirs(folder, exist_ok=True)
     temporary = f"{folder}/.{name}.{uuid.uuid4().hex}"
     try:
+        filesystem.makedirs(folder, exist_ok=True)
         with filesystem.open(temporary, "wb", compression=name_parts(path)[2]) as stream:
             yield stream
         filesystem.mv(temporary, inner)
+    except OSError as error:
+        if error.errno not in _NO_ROOM:
+            raise
+        raise EventmillError(f"{path}: cannot be written ({error.strerror}). Make room, and run this again.") from None
     finally:
         if filesystem.exists(temporary):
             filesystem.rm_file(temporary)
@@ -222,6 +239,21 @@ def replacing(path: str) -> Iterator[IO[bytes]]:
 def write_bytes(path: str, data: bytes) -> None:
     with replacing(path) as stream:
         stream.write(data)
+
+
+def copy(source: str, target: str) -> None:
+    """Byte for byte, whatever the names say of compression."""
+    (origin, inner), (destination, outer) = locate(source), locate(target)
+    destination.makedirs(posixpath.dirname(outer), exist_ok=True)
+    with origin.open(inner, "rb") as read, destination.open(outer, "wb") as written:
+        shutil.copyfileobj(read, written, 1 << 24)
+
+
+def move(source: str, target: str) -> None:
+    """Within one file system."""
+    (filesystem, inner), outer = locate(source), locate(target)[1]
+    filesystem.makedirs(posixpath.dirname(outer), exist_ok=True)
+    filesystem.mv(inner, outer)
 
 
 def list_files(folder: str) -> list[str]:

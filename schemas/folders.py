@@ -5,7 +5,6 @@ earlier output touched. A process that is killed while moving them leaves that l
 The *seal* (the manifest of a run) moves last: a folder that has its seal is complete.
 """
 
-import posixpath
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
@@ -89,14 +88,11 @@ class OutputFolder:
             return
         wanted = msgspec.json.decode(files.read_bytes(self._moves), type=set[str])
         if files.exists(f"{self.staged}/{self.seal}"):
-            filesystem, root = files.locate(self.path)
-            staged = files.locate(self.staged)[1]
             files.remove(f"{self.path}/{self.seal}")
             for name in files.list_files(self.path):
                 if name.split("/")[0] in self.owned and name not in wanted:
                     files.remove(f"{self.path}/{name}")
             for name in sorted(files.list_files(self.staged), key=lambda name: name == self.seal):
-                filesystem.makedirs(posixpath.dirname(f"{root}/{name}"), exist_ok=True)
-                filesystem.mv(f"{staged}/{name}", f"{root}/{name}")
+                files.move(f"{self.staged}/{name}", f"{self.path}/{name}")
         files.remove(self._moves)
         files.remove(self.staged)

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from eventmill.schemas.records import ALIAS_COLUMNS, RECORD_COLUMNS, Table
+from eventmill.schemas.records import ALIAS_COLUMNS, RECORD_COLUMNS, Table, to_arrow
 from eventmill.schemas.tables import Layout
 
 # How a fact bears on its node. A node is a record if it is surely one, or has no name, its own facts and an owner.
@@ -52,9 +52,18 @@ class Fact(NamedTuple):
     turn: int = 0  # its place among the facts of one line
 
 
+class Stretch(NamedTuple):
+    """What a stretch of a dump holds."""
+
+    facts: pa.Table
+    names: pa.Table
+    labels: Mapping[str, str] = {}
+    unusable: int = 0
+
+
 @dataclass(slots=True)
 class Graph:
-    """Rows from a stretch of a dump."""
+    """A stretch, as it is gathered row by row."""
 
     facts: list[tuple[object, ...]] = field(default_factory=list)
     names: list[tuple[str, int, str]] = field(default_factory=list)
@@ -62,7 +71,12 @@ class Graph:
     unusable: int = 0  # values that no text could spell, such as coordinates
 
     def is_full(self) -> bool:
-        return len(self.facts) + len(self.names) > 1_000_000
+        return len(self.facts) + len(self.names) > 500_000
+
+    def in_columns(self) -> Stretch:
+        return Stretch(
+            to_arrow(self.facts, FACT_COLUMNS), to_arrow(self.names, NAME_COLUMNS), self.labels, self.unusable
+        )
 
 
 def name_rank(language: str, is_alias: bool) -> int:
@@ -123,10 +137,9 @@ def assemble(
     }
     facts = facts.filter(pc.is_in(facts["type"], pa.array(list(types), _TEXT)))
     table, roles = Table(), dict[str, str | None]()
-    if nameless := facts["text"].null_count:
-        table.notes.append(
-            f"{nameless} cells of the knowledge base point to a topic with no English or Chinese name, and are empty."
-        )
+    table.gaps["cells of the knowledge base point to a topic with no English or Chinese name"] = facts[
+        "text"
+    ].null_count
     keys = pc.binary_join_element_wise(facts["type"], facts["role"], " ")
     for key in pc.unique(keys.take(pc.sort_indices(pc.min_element_wise(facts["bearing"], OWN)))).to_pylist():
         event_type, _, column = key.partition(" ")

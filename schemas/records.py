@@ -1,5 +1,6 @@
 """Records as they stand in a table, in the Arrow form in which jobs hand them on."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -39,7 +40,7 @@ class RawRecord(NamedTuple):
 
 @dataclass(slots=True)
 class Table:
-    """What one source holds."""
+    """What one source holds, or one piece of a large source."""
 
     records: pa.Table = field(default_factory=RECORD_COLUMNS.empty_table)
     # For each type, its columns in order and the role that each fills, or None if the schema leaves it out.
@@ -47,6 +48,7 @@ class Table:
     aliases: pa.Table = field(default_factory=ALIAS_COLUMNS.empty_table)
     faults: list[Fault] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    gaps: Counter[str] = field(default_factory=Counter)  # how many cells are empty, under the words that say why
 
 
 def to_arrow(rows: Sequence[Sequence[object]], columns: pa.Schema) -> pa.Table:

@@ -4,7 +4,7 @@ import datetime
 import re
 from collections.abc import Iterable, Iterator
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -43,28 +43,53 @@ class Layout:
 
 
 def read_table(path: str, schema: Schema) -> Table:
-    table, layout, pieces = Table(), Layout(schema), []
-    for name, found in _named_rows(path, layout, table.faults.append):
-        records = []
+    """All of a file at once."""
+    whole = Table()
+    for piece in read_pieces(path, schema):
+        whole.records = pa.concat_tables([whole.records, piece.records])
+        whole.columns |= {name: whole.columns.get(name, {}) | columns for name, columns in piece.columns.items()}
+        whole.faults += piece.faults
+        whole.notes += piece.notes
+    return whole
+
+
+def read_pieces(path: str, schema: Schema) -> Iterator[Table]:
+    """A file's records, some at a time. The last piece has the faults."""
+    table, layout, faults = Table(), Layout(schema), list[Fault]()
+    records: list[RawRecord] = []
+    for name, found in _named_rows(path, layout, faults.append):
         for number, (line, row) in enumerate(found, 1):
             try:
-                records += _record(
-                    row, name, layout, table, RawRecord(name, f"{name}#{number}", None, path, line, [], [])
-                )
+                cells = _read_row(row, name, layout)
             except Malformed as error:
-                table.faults.append(Fault(path, line, str(error)))
+                faults.append(Fault(path, line, str(error)))
+                continue
+            if not cells:
+                continue
             if len(records) == _ROWS_AT_ONCE:
-                pieces.append(to_arrow(records, RECORD_COLUMNS))
-                records = []
-        pieces.append(to_arrow(records, RECORD_COLUMNS))
-    table.records = pa.concat_tables([table.records, *pieces])
-    if not len(table.records):
-        table.notes.append(f"{path} holds no records.")
-    return table
+                yield Table(to_arrow(records, RECORD_COLUMNS), table.columns)
+                table, records = Table(), []
+            event_type, record_id, tie, roles, values, scope, columns = cells
+            table.columns.setdefault(event_type, {}).update(columns)
+            records.append(
+                RawRecord(event_type, record_id or f"{name}#{number}", tie, path, line, roles, values, scope)
+            )
+    notes = [] if records else [f"{path} holds no records."]
+    yield Table(to_arrow(records, RECORD_COLUMNS), table.columns, faults=faults, notes=notes)
 
 
-def _record(row: dict[str, Any], name: str, layout: Layout, table: Table, blank: RawRecord) -> list[RawRecord]:
-    """The row's record; none if the row is empty."""
+class _Cells(NamedTuple):
+    type: str
+    id: str | None
+    document_id: str | None
+    roles: list[str]
+    values: list[str]
+    scope: list[str] | None
+    columns: dict[str, str | None]
+
+
+def _read_row(row: dict[str, Any], name: str, layout: Layout) -> _Cells | None:
+    """None if the row is empty."""
     reserved, columns = _split_header(tuple(row))
     about = {field: _spell(row[key]).strip() for field, key in reserved.items()}
     event_type, rules = layout.type_of(about.get("event_type", name))
@@ -79,13 +104,12 @@ def _record(row: dict[str, Any], name: str, layout: Layout, table: Table, blank:
         if cell or "event_type" not in about or (not role and row[column]):
             seen[column] = role
     if not values and not any(about.values()):
-        return []
+        return None
     if not event_type:
         raise Malformed("the event_type cell is empty. Fill it in, or remove the row.")
     scope = [_scope_cell(row, rule.column) for rule in rules.narrow] or None
-    table.columns.setdefault(event_type, {}).update(seen)
     tie = None if (given := about.get("document_id", "")) in _EMPTY else given
-    return [RawRecord(event_type, about.get("id") or blank.id, tie, blank.file, blank.line, roles, values, scope)]
+    return _Cells(event_type, about.get("id"), tie, roles, values, scope, seen)
 
 
 def _scope_cell(row: dict[str, Any], column: str) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 from eventmill.schemas import files, rows
 from eventmill.schemas.errors import EventmillError
 from eventmill.schemas.faults import Fault, Malformed, OnFault
-from eventmill.schemas.graphs import FOREIGN, SURE, Fact, Graph, name_rank
+from eventmill.schemas.graphs import FOREIGN, SURE, Fact, Graph, Stretch, name_rank
 
 _ENTITY = re.compile(r'"type"\s*:\s*"(?:item|property)"')
 _ID = re.compile(r'"id"\s*:\s*"[PQ]\d+"')
@@ -23,7 +23,7 @@ def is_wikidata(path: str) -> bool:
     return bool(_ENTITY.search(head) and _ID.search(head))
 
 
-def read_entities(path: str, wanted: rows.Wanted, types: Collection[str], on_fault: OnFault) -> Iterator[Graph]:
+def read_entities(path: str, wanted: rows.Wanted, types: Collection[str], on_fault: OnFault) -> Iterator[Stretch]:
     """Properties are picked here only if all of `types` are ids; their labels may be anywhere in the dump."""
     ids = {name.upper() for name in types} if all(re.fullmatch(r"[Pp]\d+", name) for name in types) else set()
     graph = Graph()
@@ -33,9 +33,9 @@ def read_entities(path: str, wanted: rows.Wanted, types: Collection[str], on_fau
         except (KeyError, TypeError, AttributeError) as error:
             on_fault(Fault(path, line, f"not a Wikidata entity ({error!r})."))
         if graph.is_full():
-            yield graph
+            yield graph.in_columns()
             graph = Graph()
-    yield graph
+    yield graph.in_columns()
 
 
 def _entities(path: str, wanted: rows.Wanted, on_fault: OnFault) -> Iterator[tuple[int, Any]]:

@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 from msgspec import Struct
 from numpy.typing import NDArray
 
+from eventmill.labelers.arrays import Sparse
 from eventmill.labelers.evidence.cues import CueFinder
 from eventmill.labelers.evidence.lexicon import learn_cues
-from eventmill.labelers.evidence.observing import FULL, Observations, Sighting, counts
+from eventmill.labelers.evidence.observing import FULL, Observations, Sighting
+from eventmill.labelers.index import RecordIndex
 from eventmill.labelers.segmenting import blanked
 from eventmill.schemas.documents import Span
 from eventmill.schemas.event_schema import Schema
@@ -33,21 +33,23 @@ class TypeFit(Struct, frozen=True):
 class Fit(Struct, frozen=True):
     types: dict[str, TypeFit]
     documents: int
-    name_documents: bytes
-    best_coverage: bytes
-    places: bytes
+    name_documents: Sparse
+    best_coverage: Sparse
+    places: Sparse
 
 
-def fit_evidence(observations: Observations, schema: Schema, records: pa.Table, documents: int) -> Fit:
+def fit_evidence(observations: Observations, schema: Schema, index: RecordIndex, documents: int) -> Fit:
     """`documents` counts all splits."""
     cues = learn_cues(observations.sample, schema)
-    best = counts(observations.best_coverage)
+    type_numbers, widths = index.shapes()
+    best = np.zeros(len(index), np.int8)
+    best[observations.best_coverage.keys] = observations.best_coverage.values
     is_whole = best >= NEARLY_FULL
     # A record of two values is whole wherever it is seen, and so says nothing of how often values are left out.
-    is_seen = (best > 0) & (pc.list_value_length(records["values"]).to_numpy() > 2)
+    is_seen = (best > 0) & (widths > 2)
     types = {}
-    for name in schema.types:
-        mine = pc.equal(records["type"], name).to_numpy()
+    for number, name in enumerate(schema.types):
+        mine = type_numbers == number
         finder, sightings = CueFinder(cues[name]), list(observations.sample.sightings.get(name, {}).values())
         found = [finder.find(blanked(s.text, Span(0, len(s.text)), s.spans()), 0) for s in sightings]
         cued = sum(max((cue.weight for cue in each), default=0) for each in found) / (len(found) + 2)

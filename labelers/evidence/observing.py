@@ -1,17 +1,19 @@
 """What the scan notes about the train split for the fit. It merges across workers, and its size is bounded."""
 
-import heapq
+from collections import Counter
 from collections.abc import Iterable
+from typing import TypeVar
 
 import msgspec
 import numpy as np
 from msgspec import Struct
-from numpy.typing import NDArray
 
+from eventmill.labelers.arrays import Sparse
 from eventmill.labelers.candidates import Candidate, Found, Scanned
 from eventmill.labelers.occurrences import choose
 from eventmill.schemas.documents import Level, Span, stable_hash
 
+Drawn = TypeVar("Drawn")
 _RECORDS_PER_TYPE = 1500
 _BACKGROUND_SENTENCES = 3000
 _LONGEST_SENTENCE = 1000
@@ -39,25 +41,20 @@ class Sample(Struct):
     background: dict[int, str] = {}
 
     def trim(self) -> None:
-        self.sightings = {
-            name: dict(heapq.nsmallest(_RECORDS_PER_TYPE, each.items()))
-            for name, each in sorted(self.sightings.items())
-        }
-        self.background = dict(heapq.nsmallest(_BACKGROUND_SENTENCES, self.background.items()))
+        self.sightings = {name: _least(each, _RECORDS_PER_TYPE) for name, each in sorted(self.sightings.items())}
+        self.background = _least(self.background, _BACKGROUND_SENTENCES)
+
+
+def _least(items: dict[int, Drawn], count: int) -> dict[int, Drawn]:
+    return {key: items[key] for key in sorted(items)[:count]}
 
 
 class Observations(Struct):
-    """Arrays travel as bytes, of the types that `counts` names."""
-
     documents: int = 0
-    name_documents: bytes = b""  # for each name, the documents that hold it
-    best_coverage: bytes = b""  # for each record, the most of it found in one place
-    places: bytes = b""  # for each record, the places where it is a candidate
+    name_documents: Sparse = Sparse()  # for each name seen in any split, the documents that hold it
+    best_coverage: Sparse = Sparse()  # for each record, the most of it found in one place
+    places: Sparse = Sparse()  # for each record, the places where it is a candidate
     sample: Sample = msgspec.field(default_factory=Sample)
-
-
-def counts(packed: bytes) -> NDArray[np.int32]:
-    return np.frombuffer(packed, np.int32)
 
 
 def coverage(candidate: Candidate, found: Found) -> int:
@@ -67,9 +64,9 @@ def coverage(candidate: Candidate, found: Found) -> int:
 
 
 class Observer:
-    def __init__(self, level: Level, n_records: int) -> None:
+    def __init__(self, level: Level) -> None:
         self._level, self._sample = level, Sample()
-        self._best, self._places = np.zeros((2, n_records), dtype=np.int32)
+        self._best, self._places = Counter[int](), Counter[int]()
 
     def observe(self, batch: Iterable[Scanned]) -> None:
         for scanned in batch:
@@ -109,17 +106,13 @@ class Observer:
         plain = tuple(match.role for match, mentions in found if len(mentions) == 1)
         return Sighting(covered, draw, scanned.document.text[place.start : end], tuple(inside), plain)
 
-    def result(self, documents: int, name_documents: NDArray[np.int32]) -> Observations:
-        return Observations(
-            documents, name_documents.tobytes(), self._best.tobytes(), self._places.tobytes(), self._sample
-        )
+    def result(self, documents: int, name_documents: Sparse) -> Observations:
+        best, places = (Sparse.of(list(each), list(each.values())) for each in (self._best, self._places))
+        return Observations(documents, name_documents, best, places, self._sample)
 
 
 def merge_observations(parts: Iterable[Observations]) -> Observations:
-    listed = [part for part in parts if part.places]
-    if not listed:
-        return Observations()
-    sample = Sample()
+    listed, sample = list(parts), Sample()
     for part in listed:
         sample.background |= part.sample.background
         for name, sightings in part.sample.sightings.items():
@@ -128,8 +121,8 @@ def merge_observations(parts: Iterable[Observations]) -> Observations:
     sample.trim()
     return Observations(
         sum(part.documents for part in listed),
-        np.sum([counts(part.name_documents) for part in listed], axis=0, dtype=np.int32).tobytes(),
-        np.max([counts(part.best_coverage) for part in listed], axis=0).tobytes(),
-        np.sum([counts(part.places) for part in listed], axis=0, dtype=np.int32).tobytes(),
+        Sparse.merged([part.name_documents for part in listed]),
+        Sparse.merged([part.best_coverage for part in listed], np.maximum),
+        Sparse.merged([part.places for part in listed]),
         sample,
     )

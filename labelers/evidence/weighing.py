@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Sequence
-
-import numpy as np
+from functools import cache
 
 from eventmill.labelers.candidates import Candidate, Chosen, Found, Match, Scanned, Verdict, directness
 from eventmill.labelers.coreference import POSSESSIVES
@@ -11,7 +10,7 @@ from eventmill.labelers.evidence import signs
 from eventmill.labelers.evidence.cues import CueFinder, FoundCue
 from eventmill.labelers.evidence.discourse import discourse_evidence
 from eventmill.labelers.evidence.fitting import NEARLY_FULL, Fit, neighbours_of
-from eventmill.labelers.evidence.observing import FULL, counts, coverage
+from eventmill.labelers.evidence.observing import FULL, coverage
 from eventmill.labelers.occurrences import choose, without_clashes
 from eventmill.labelers.segmenting import blanked
 from eventmill.schemas.documents import Level, Mention, Span, Trigger
@@ -28,9 +27,9 @@ class Weigher:
     def __init__(self, fit: Fit, level: Level) -> None:
         self._fit, self._level = fit, level
         self._finders = {name: CueFinder(about.cues) for name, about in fit.types.items()}
+        self._best, self._places = cache(fit.best_coverage.get), cache(fit.places.get)
         # A small corpus cannot show that a name is rare, so each is taken to be until it shows otherwise.
-        self._rarity = np.log((fit.documents + 200) / (counts(fit.name_documents) + 1.0))
-        self._best, self._places = counts(fit.best_coverage), counts(fit.places)
+        self._rarity = cache(lambda name: math.log((fit.documents + 200) / (fit.name_documents.get(name) + 1)))
 
     def weigh(self, scanned: Scanned, candidate: Candidate, place: Span) -> tuple[Verdict, Evidence]:
         text, found = scanned.document.text, candidate.found_in(place)
@@ -84,7 +83,7 @@ class Weigher:
         rarities = {(mention.start, mention.end): self._surprise(match, mention) for match, mention in chosen}
         support = sum(rarities.values()) - max(rarities.values())
         expected = -math.log(1.02 - about.whole)
-        others = int(self._places[candidate.record]) - (scanned.document.split == "train") * 1
+        others = self._places(candidate.record) - (scanned.document.split == "train") * 1
         return {
             "base": 1,
             "table_found": about.found,
@@ -94,14 +93,14 @@ class Weigher:
             "missing_unusually": (1 - covered / FULL) * expected,
             "incomplete": (len(chosen) < len(candidate.matches)) * expected,
             "implied": (covered < FULL * len(chosen) / len(candidate.matches) - 1) * expected,
-            "whole_elsewhere": (covered < self._best[candidate.record] >= NEARLY_FULL) * 1,
+            "whole_elsewhere": (covered < self._best(candidate.record) >= NEARLY_FULL) * 1,
             "repeated": math.log1p(min(_OFTEN, max(0, others))),
         }
 
     def _surprise(self, match: Match, mention: Mention) -> float:
         """How unlikely it is that a document holds the value by chance, in nats."""
         if match.name >= 0:
-            return float(self._rarity[match.name])
+            return self._rarity(match.name)
         if match.date:
             return 2.0 if directness(mention) else 2.0 * sum(map(bool, match.date))
         return min(8.0, 1.0 + 1.5 * len("".join(filter(str.isdecimal, match.value)).strip("0")))

@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from eventmill.labelers.folding import fold, fold_together
+from eventmill.labelers.folding import Folded, fold
+from eventmill.labelers.name_search import NO_NAME, NameTable, Tokens, beginnings_of, keys_of
 from eventmill.labelers.segmenting import split_sentences
 
 FOUND = [
@@ -52,17 +53,38 @@ def test_an_alias_table_widens_names(project):
     ]
 
 
-@given(st.lists(st.text(), min_size=1, max_size=5))
-def test_folding_texts_together_equals_folding_each(texts):
-    assert fold_together(texts).pieces() == [fold(text) for text in texts]
+AWKWARD = st.text("aAb1２ -&é\u0301ﬁ宏遠远+\u200b", max_size=12)
 
 
-@given(st.text(), st.text())
+@given(st.lists(st.text() | AWKWARD, min_size=1, max_size=8))
+def test_names_share_a_key_exactly_if_they_fold_alike(names):
+    pairs = set(zip(keys_of(names).tolist(), map(fold, names), strict=True))
+    assert len(pairs) == len({key for key, _ in pairs}) == len({folded for _, folded in pairs})
+    assert all((key == NO_NAME) == (not folded) for key, folded in pairs)
+
+
+@given(st.lists(AWKWARD.map(lambda text: text[:4]), max_size=30), st.lists(AWKWARD, min_size=1, max_size=9))
+def test_the_search_finds_what_a_substring_search_of_folded_text_does(names, texts):
+    folded_names = {key: fold(name) for key, name in zip(keys_of(names).tolist(), names, strict=True) if fold(name)}
+    expected = []
+    for number, folded in enumerate(map(Folded, texts)):
+        for key, name in folded_names.items():
+            places = np.array([at for at in range(len(folded.text)) if folded.text.startswith(name, at)], int)
+            expected += [
+                (number, key, *span) for span in zip(*folded.original(places, places + len(name)), strict=True)
+            ]
+    table, tokens = NameTable.of(np.array(sorted(folded_names), np.int64), beginnings_of(names)), Tokens.of(texts)
+    entries, firsts, lasts = table.search(tokens)
+    numbers = tokens.texts_of(firsts)
+    found = zip(numbers, table.keys[entries], *tokens.original(numbers, firsts, lasts), strict=True)
+    assert sorted(found) == sorted(expected)
+
+
+@given(st.text() | AWKWARD, st.text())
 def test_offsets_lead_back_to_the_original(before, after):
-    folded = fold_together([after, f"{before} Needle {after}"])
-    at = folded.bounds()[1] + 1 + len(fold(before + " needle")) - len(" needle ")
-    numbers, starts, ends = folded.original(np.array([at]), np.array([at + len(" needle ")]))
-    assert (numbers[0], starts[0], ends[0]) == (1, len(before) + 1, len(before) + 7)
+    at = 1 + len(fold(before + " needle")) - len(" needle ")
+    starts, ends = Folded(f"{before} Needle {after}").original(np.array([at]), np.array([at + len(" needle ")]))
+    assert (starts[0], ends[0]) == (len(before) + 1, len(before) + 7)
 
 
 @pytest.mark.parametrize(

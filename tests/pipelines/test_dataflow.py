@@ -8,6 +8,8 @@ import eventmill
 from eventmill import EventmillError
 from eventmill.cli import main
 
+JOBS = ["Deal facts", "Join names", "Read tables", "Count names", "Index records"]
+JOBS += ["Cut large files", "Scan documents", "Write labels"]
 OFFLINE = [
     *[
         "--runner=DataflowRunner",
@@ -50,9 +52,7 @@ def test_every_jobs_graph_builds_for_dataflow(monkeypatch):
     monkeypatch.setattr(DataflowRunner, "run_pipeline", recording)
     paths = ["--tables=gs://demo-bucket/tables", "--documents=gs://demo-bucket/documents", "--out=gs://demo-bucket/run"]
     assert main(["label", *paths, *OFFLINE, "--dry_run=true"]) == 0
-    for graph, job in zip(
-        graphs, ["Deal facts", "Join names", "Read tables", "Scan documents", "Write labels"], strict=True
-    ):
+    for graph, job in zip(graphs, JOBS, strict=True):
         assert {f"{job}/Step", f"{job}/Merge", f"{job}/Save"} <= graph
 
 

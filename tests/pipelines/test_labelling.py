@@ -1,7 +1,5 @@
-import ipaddress
 import os
 import signal
-from functools import partial
 
 import psutil
 import pyarrow.parquet as pq
@@ -9,8 +7,7 @@ import pytest
 
 import eventmill
 from eventmill import EventmillError
-from eventmill.pipelines import labelling
-from eventmill.schemas.parts import plan_parts
+from eventmill.pipelines import cutting
 from eventmill.schemas.progress import Progress
 
 DEALS = "id,buyer,target,price\na,Borg Systems,Acme Labs,5000000\n"
@@ -26,7 +23,7 @@ class Messages(Progress):
 
 @pytest.fixture
 def small_parts(monkeypatch):
-    monkeypatch.setattr(labelling, "plan_parts", partial(plan_parts, part_bytes=12_000))
+    monkeypatch.setattr(cutting, "part_size", lambda _: 12_000)
 
 
 def published(run):
@@ -54,22 +51,17 @@ def test_the_labels_do_not_depend_on_how_the_corpus_is_cut(example, tmp_path, sm
 
 
 @pytest.mark.slow
-def test_workers_listen_and_connect_on_loopback_only(example, tmp_path, small_parts):
-    driver = os.getpid()
+def test_a_local_run_opens_no_socket(example, tmp_path, small_parts):
+    driver, before = os.getpid(), {each.laddr for each in psutil.Process().net_connections("inet")}
 
     def note_sockets(event, document):
         if not (path := tmp_path / f"sockets-{os.getpid()}").exists():
             sockets = [each for pid in (driver, os.getpid()) for each in psutil.Process(pid).net_connections("inet")]
-            path.write_text(
-                "\n".join(address.ip for each in sockets for address in (each.laddr, each.raddr) if address)
-            )
+            path.write_text(str([each for each in sockets if each.laddr not in before]))
         return True
 
     eventmill.label(example / "tables", example / "documents", tmp_path / "run", workers=2, filter=note_sockets)
-    notes = list(tmp_path.glob("sockets-*"))
-    addresses = [ipaddress.ip_address(line) for path in notes for line in path.read_text().split()]
-    assert len(notes) == 2 and len(addresses) >= 4
-    assert all((getattr(address, "ipv4_mapped", None) or address).is_loopback for address in addresses)
+    assert [path.read_text() for path in tmp_path.glob("sockets-*")] == ["[]", "[]"]
 
 
 @pytest.mark.slow
