@@ -6,10 +6,11 @@ LAYERS = ["schemas", "labelers", "pipelines", "trainers"]
 
 setup(
     package_dir={"eventmill": "eventmill"} | {f"eventmill.{layer}": layer for layer in LAYERS},
-    packages=["eventmill", "eventmill.commands", "eventmill.examples"]
+    packages=["eventmill", "eventmill.commands", "eventmill.examples", "eventmill.report"]
     + [f"eventmill.{name}" for name in find_packages(include=[f"{layer}*" for layer in LAYERS])],
     package_data={
         "eventmill": ["py.typed"],
+        "eventmill.report": ["templates/*"],
         "eventmill.schemas": ["ready/*.yaml"],
     },
     include_package_data=False,

@@ -1,6 +1,8 @@
 """What a finished run leaves in `RUN/.work`, so that one more document can be judged exactly as its own were."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
+from itertools import islice
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -8,6 +10,8 @@ from msgspec import Struct
 
 from eventmill.labelers.candidates import Scanned
 from eventmill.labelers.evidence.fitting import Fit
+from eventmill.labelers.index import RecordIndex
+from eventmill.labelers.partitions import PartitionBuilder, Rules
 from eventmill.labelers.plan import Matcher, Plan
 from eventmill.labelers.scanning import Scanner
 from eventmill.pipelines.indexing import IndexFiles
@@ -52,23 +56,30 @@ class Reopened:
         self._latest = latest = cache.at(_LATEST).load(code_version()[:20], Latest)
         work = cache.at(latest.work)
         self.fields, self.plan = latest.fields, work.load("plan", Plan)
+        self._pieces = [Piece(cache.at(name), number) for name, number in latest.pieces]
         self.fit = work.load("fit", Fit) if work.has("fit") else None
         self.index = IndexFiles(cache.at(latest.index[0]), latest.index[1]).open(self.plan.schema)
 
-    def scanner(self, matcher: Matcher | None = None) -> Scanner:
-        return Scanner(self.plan, self.index, matcher)
+    def scan(self, documents: Sequence[Document], matcher: Matcher | None = None) -> list[Scanned]:
+        return Scanner(self.plan, self.index, matcher).scan(documents)
 
-    def scan(self, documents: Sequence[Document]) -> list[Scanned]:
-        return self.scanner().scan(documents)
+    @cached_property
+    def records(self) -> pa.Table:
+        """In the order of their numbers."""
+        return pa.concat_tables(piece.read_records() for piece in self._pieces)
 
-    def record_tables(self) -> Iterator[pa.Table]:
-        """The records in the order of their numbers, some at a time."""
-        return (Piece(self._cache.at(name), number).read_records() for name, number in self._latest.pieces)
+    def index_of(self, records: pa.Table) -> RecordIndex:
+        """An index of a few records, which suggests each wherever any one of its names stands."""
+        builder = PartitionBuilder(records, Rules(self.plan.schema, any_name=True))
+        return RecordIndex([builder.build((piece.read_aliases() for piece in self._pieces), (), ())], self.plan.schema)
 
-    def find(self, document_id: str) -> Document | None:
-        """A document of the corpus, read again from its file."""
-        for name, inputs in self._latest.scans:
-            if pc.index(self._cache.at(name).read_table("ids")["id"], document_id).as_py() >= 0:
-                documents = Reader(self.fields, lambda fault: None).read(inputs)
-                return next((document for document in documents if document.id == document_id), None)
-        return None
+    def find(self, ids: Collection[str]) -> Iterator[Document]:
+        """Documents of the corpus, read again from the files that hold them."""
+        wanted = pa.array(list(ids), pa.string())
+        holders = {
+            inputs: None
+            for name, inputs in self._latest.scans
+            if pc.any(pc.is_in(self._cache.at(name).read_table("ids")["id"], wanted)).as_py()
+        }
+        documents = Reader(self.fields, lambda fault: None).read([file for inputs in holders for file in inputs])
+        return islice((document for document in documents if document.id in ids), len(ids))

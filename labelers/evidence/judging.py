@@ -4,7 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
-from eventmill.labelers.candidates import Reason, Verdict
+from eventmill.labelers.candidates import Candidate, Reason, Verdict
 from eventmill.labelers.evidence.weighing import Evidence
 from eventmill.labelers.paper_rules import shortfall
 from eventmill.labelers.plan import Plan
@@ -74,13 +74,17 @@ def probability(log_odds: float) -> float:
     return 1 / (1 + math.exp(-max(-30, log_odds)))
 
 
+def weights_for(level: Level, candidate: Candidate) -> Evidence:
+    """Empty for a record that is tied to a document which is labelled as a whole: it is known to be there."""
+    return WEIGHTS.get(f"tied {level}" if candidate.tied else level, {})
+
+
 def with_confidence(level: Level, verdict: Verdict, evidence: Evidence) -> Verdict:
-    if level == "document" and verdict.candidate.tied:  # known to be here
+    if not (weights := weights_for(level, verdict.candidate)):
         verdict.confidence = 1.0
     elif len({(mention.start, mention.end) for _, mention in verdict.chosen}) < 2:
         verdict.confidence, verdict.reason = 0.0, Reason.VALUES_MISSING
     else:
-        weights = WEIGHTS[f"tied {level}" if verdict.candidate.tied else level]
         verdict.confidence = probability(sum(weight * evidence[name] for name, weight in weights.items()))
     return verdict
 
