@@ -34,7 +34,7 @@ def import_corpus(paths: Sequence[str], format_name: str, out: str, given: Schem
     lost: Counter[str] = Counter()
     profiles: Profiles = {}
     tally, sample, ids = Tally(), list[str](), set[str]()
-    contained = events = 0
+    contained = events = relations = 0
     with run_folder(out).writing() as staged, progress.stage("Import documents") as report:
         documents = _documents(inputs, format_name, ids, lost)
         while batch := list(islice(documents, _SHARD_DOCUMENTS)):
@@ -44,8 +44,9 @@ def import_corpus(paths: Sequence[str], format_name: str, out: str, given: Schem
             sample = sample or [document.text for document in batch[:100]]
             contained += sum(map(_events_in_one_sentence, batch))
             events += sum(len(document.events) for document in batch)
+            relations += sum(len(document.relations) for document in batch)
             report(len(ids))
-        if not events:
+        if not events and not relations:
             raise EventmillError(f"There are no events in {', '.join(paths)}, so no run was written.")
         for profile in profiles.values():
             for column in profile.columns.values():

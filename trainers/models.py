@@ -5,9 +5,10 @@ from typing import Any
 from eventmill.schemas.errors import check_choice
 from eventmill.trainers.document import recipes as document
 from eventmill.trainers.recipe import Material, Recipe, Values
+from eventmill.trainers.sentence import recipes as sentence
 from eventmill.trainers.settings import LoopConfig, apply_settings
 
-MODELS: dict[str, Recipe[Any, Any]] = {**document.RECIPES}
+MODELS: dict[str, Recipe[Any, Any]] = {**document.RECIPES, **sentence.RECIPES}
 
 
 def recipe_of(name: str) -> Recipe[Any, Any]:

@@ -9,7 +9,7 @@ from functools import partial
 from eventmill.schemas import files
 from eventmill.schemas.corpus import SPLIT_NAMES
 from eventmill.schemas.documents import Document, Split
-from eventmill.schemas.exchange import chfinann, duee, jsonl, tagged
+from eventmill.schemas.exchange import brat, chfinann, duee, jsonl, oneie, tagged, timeml
 from eventmill.schemas.files import InputFile
 from eventmill.schemas.rows import JSON_FORMATS
 from eventmill.schemas.runs import Run
@@ -46,11 +46,17 @@ IMPORTERS = {
     "jsonl": _json_files(jsonl.read_jsonl),
     "chfinann": _json_files(chfinann.read_chfinann),
     "duee": _json_files(duee.read_duee),
+    "oneie": Importer(JSON_FORMATS, oneie.read_oneie),
+    "brat": Importer(brat.FORMATS, brat.read_brat),
+    "timeml": Importer(timeml.FORMATS, timeml.read_timeml),
 }
 EXPORTERS: dict[str, Callable[[Run, str], int]] = {
     "jsonl": lambda run, path: jsonl.write_jsonl(run.documents(), path),
     "chfinann": partial(
         _by_split, "json", lambda each, run, path: chfinann.write_chfinann(each, run.manifest.schema, path)
+    ),
+    "oneie": partial(
+        _by_split, "oneie.json", lambda each, run, path: oneie.write_oneie(each, run.manifest.schema, path)
     ),
     "conll": partial(_by_split, "conll", lambda each, run, path: tagged.write_conll(each, path)),
     "spacy": partial(_by_split, "spacy", lambda each, run, path: tagged.write_spacy(each, run.manifest.language, path)),

@@ -20,13 +20,13 @@ def _labels(event: Event) -> Labelled:
     return [(span, "_".join(f"{event.type}:{role}".split())) for span, role in pairs]
 
 
-def _tokens(text: str, place: Span, labelled: Labelled) -> list[Span]:
+def cut_tokens(text: str, place: Span, labelled: Iterable[Span]) -> list[Span]:
     """Words, figures and single other characters, cut further wherever a label starts or ends."""
     cuts = sorted(
         {
             place.start,
             place.end,
-            *(at for span, _ in labelled for at in (span.start, span.end) if place.start < at < place.end),
+            *(at for span in labelled for at in (span.start, span.end) if place.start < at < place.end),
         }
     )
     return [Span(*found.span()) for start, end in pairwise(cuts) for found in _TOKEN.finditer(text, start, end)]
@@ -49,7 +49,7 @@ def _conll_lines(document: Document) -> Iterator[str]:
     for sentence in document.sentences:
         if sentence.label in ("positive", "negative"):
             layers = [inside for each in events if (inside := [pair for pair in each if sentence.contains(pair[0])])]
-            tokens = _tokens(document.text, sentence, [pair for layer in layers for pair in layer])
+            tokens = cut_tokens(document.text, sentence, [span for layer in layers for span, _ in layer])
             for layer in layers or [[]]:
                 yield from (
                     f"{document.text[t.start : t.end]}\t{tag}\n"
@@ -75,7 +75,7 @@ def write_spacy(documents: Iterable[Document], language: Language, path: str) ->
     for document in documents:
         text, events = document.text, [_labels(event) for event in document.events]
         words = [
-            text[t.start : t.end] for t in _tokens(text, Span(0, len(text)), [pair for each in events for pair in each])
+            text[t.start : t.end] for t in cut_tokens(text, Span(0, len(text)), [s for each in events for s, _ in each])
         ]
         parsed = spacy.tokens.Doc(
             vocabulary, *spacy.util.get_words_and_spaces(words, text), user_data={"id": document.id}

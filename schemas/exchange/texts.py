@@ -1,0 +1,26 @@
+"""The text files of a corpus that spreads one document over several, loose or in archives."""
+
+from collections.abc import Collection, Iterable, Iterator
+from typing import IO
+
+from eventmill.schemas import files
+from eventmill.schemas.faults import MAX_DOCUMENT, check_size
+from eventmill.schemas.files import InputFile
+
+
+def read_texts(inputs: Iterable[InputFile], formats: Collection[str]) -> Iterator[tuple[str, str]]:
+    """The name and the text of each file in one of the formats."""
+    for name, stream in (member for file in inputs for member in _streams(file.path)):
+        if files.format_of(name) in formats:
+            with files.as_text(stream, name) as text:
+                content = text.read(MAX_DOCUMENT + 1)
+            check_size(len(content), MAX_DOCUMENT, name)
+            yield name, content
+
+
+def _streams(path: str) -> Iterator[tuple[str, IO[bytes]]]:
+    if files.format_of(path) in files.ARCHIVES:
+        yield from files.members(path)
+    else:
+        with files.open_binary(path) as stream:
+            yield path, stream
