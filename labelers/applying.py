@@ -30,12 +30,7 @@ class Labeller:
     def label(self, batch: Sequence[Scanned]) -> list[Document]:
         """Returns the documents that have something to learn from."""
         plan, documents = self._plan, []
-        judged = self._weigh(self._weigher, batch) if self._weigher else judge_by_rules(plan, batch)
-        for scanned, verdicts in zip(batch, judged, strict=True):
-            if self._weigher:
-                judging.decide(plan, verdicts)
-            self._filter(scanned, verdicts)
-            drop_duplicates(verdicts)
+        for scanned, verdicts in zip(batch, self.judge(batch), strict=True):
             for verdict in verdicts:
                 found = [match for match, _ in verdict.chosen]
                 self.outcomes.note(verdict.candidate, scanned.document.id, found, verdict.reason, verdict.confidence)
@@ -44,6 +39,16 @@ class Labeller:
             return [document for document in documents if document.events or document.relations]
         thinned = thin_negatives(documents, plan.settings.negative_ratio)
         return [document for document in thinned if any(s.label != "unused" for s in document.sentences)]
+
+    def judge(self, batch: Sequence[Scanned]) -> list[list[Verdict]]:
+        """Each document's verdicts, with the reasons against those that are no events."""
+        judged = self._weigh(self._weigher, batch) if self._weigher else judge_by_rules(self._plan, batch)
+        for scanned, verdicts in zip(batch, judged, strict=True):
+            if self._weigher:
+                judging.decide(self._plan, verdicts)
+            self._filter(scanned, verdicts)
+            drop_duplicates(verdicts)
+        return judged
 
     def _weigh(self, weigher: Weigher, batch: Sequence[Scanned]) -> list[list[Verdict]]:
         plan = self._plan
