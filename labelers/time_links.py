@@ -16,7 +16,7 @@ Pair = tuple[int, int]
 
 
 def link_events(schema: Schema, sentences: Sequence[Span], found: Sequence[tuple[Candidate, Event]]) -> list[TimeLink]:
-    """Links between events of different records in the same or adjacent sentences, the earlier in the text first."""
+    """Links between events in the same or adjacent sentences, the earlier in the text first."""
     if len(found) < 2:
         return []
     periods = {number: period for number, (record, _) in enumerate(found) if (period := _period(schema, record))}
@@ -38,8 +38,17 @@ def link_events(schema: Schema, sentences: Sequence[Span], found: Sequence[tuple
     return [
         TimeLink(label, order[i], order[j], _confidence(events[order[i]], events[order[j]]), "generated")
         for (i, j), label in labels.items()
-        if found[order[i]][0].record != found[order[j]][0].record
+        if not _are_one(found[order[i]], found[order[j]], label)
     ]
+
+
+def _are_one(first: tuple[Candidate, Event], second: tuple[Candidate, Event], label: str) -> bool:
+    """One record that is stated twice, or one happening that two tables list, as a purchase and as an investment."""
+    (record, event), (other_record, other) = first, second
+    if record.record == other_record.record:
+        return True
+    shared = event.trigger is not None and event.trigger == other.trigger
+    return shared and event.type != other.type and label in ("SIMULTANEOUS", "VAGUE")
 
 
 def _period(schema: Schema, record: Candidate) -> Period | None:

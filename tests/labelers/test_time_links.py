@@ -126,3 +126,14 @@ def test_label_links_near_events_by_their_records_dates(project):
     assert [(names[k.first], k.label, names[k.second], k.source) for k in document.time_links] == [
         ("a", "AFTER", "b", "generated")
     ]
+
+
+@pytest.mark.parametrize(("record", "kind", "linked"), [(0, "point", False), (1, "sale", False), (1, "point", True)])
+def test_one_happening_is_not_linked_to_itself(record, kind, linked):
+    schema = Schema({"point": SCHEMA.types["point"], "sale": SCHEMA.types["point"]})
+    matches = (Match("date", "date", "", -1, parse_date("2004"), ()),)
+    found = [
+        (Candidate(number, name, "", False, matches), Event(name, (), Trigger(0, 4, "sold")))
+        for number, name in ((0, "point"), (record, kind))
+    ]
+    assert bool(link_events(schema, [Span(0, 9)], found)) == linked
