@@ -6,22 +6,34 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from eventmill.commands.data import draft_schema, export_run, import_corpus, label, list_types, write_example
     from eventmill.commands.evaluating import evaluate
+    from eventmill.commands.explaining import explain
     from eventmill.commands.models import predict, train, train_all, write_predictions
     from eventmill.commands.reviewing import audit, write_report
+    from eventmill.pipelines.transform import LabelDocuments
+    from eventmill.report.audit import Audit
+    from eventmill.report.explanation import Explanation
     from eventmill.schemas.documents import Argument, Document, Event, Mention
     from eventmill.schemas.errors import EventmillError
+    from eventmill.schemas.progress import Progress
     from eventmill.schemas.runs import Run, open_run
+    from eventmill.trainers.scoring import Report
 
 __all__ = [
     "Argument",
+    "Audit",
     "Document",
     "Event",
     "EventmillError",
+    "Explanation",
+    "LabelDocuments",
     "Mention",
+    "Progress",
+    "Report",
     "Run",
     "audit",
     "draft_schema",
     "evaluate",
+    "explain",
     "export_run",
     "import_corpus",
     "label",
@@ -34,14 +46,19 @@ __all__ = [
     "write_predictions",
     "write_report",
 ]
+# Lightest first, so that a name loads no library that only a later module needs.
 _HOMES = (
     "schemas.errors",
     "schemas.documents",
+    "schemas.progress",
     "schemas.runs",
+    "report.audit",
     "commands.reviewing",
     "commands.data",
     "commands.models",
     "commands.evaluating",
+    "commands.explaining",
+    "pipelines.transform",
 )
 
 
@@ -51,3 +68,7 @@ def __getattr__(name: str) -> Any:
         if hasattr(module := importlib.import_module(f"eventmill.{home}"), name):
             return getattr(module, name)
     raise AttributeError(f"module 'eventmill' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
+from eventmill.schemas.arrow_loading import load_arrow_alone
 from eventmill.schemas.errors import EventmillError
 
 _OVERVIEW = """\
@@ -73,7 +74,7 @@ def _add_data_commands(add: Any) -> None:
     schema.add_argument("--schema", metavar="FILE", help="a partial schema to complete")
 
     label = add("label", "align tables to documents, and write a run of Parquet shards")
-    label.epilog = "Any other option goes to Beam, such as --runner DataflowRunner. See docs/scaling.md."
+    label.epilog = "Any other option goes to Beam, such as --runner DataflowRunner. See docs/deployment.md."
     _tables(label)
     _documents(label)
     label.add_argument("--out", required=True, metavar="RUN", help="an earlier run there is replaced only on success")
@@ -96,6 +97,9 @@ def _add_data_commands(add: Any) -> None:
     )
     label.add_argument("--verify", metavar="MODEL", help="an entailment model that judges the doubtful sentences")
     label.add_argument("--workers", type=int, metavar="N", help="local processes (default: one for each core)")
+    label.add_argument(
+        "--worker-memory", type=float, metavar="GB", help="for records in one worker; more are partitioned (default: 2)"
+    )
 
     imported = add("import", "turn an annotated corpus into a run")
     imported.add_argument("paths", nargs="+", metavar="PATH", help=_PATHS)
@@ -123,6 +127,13 @@ def _add_review_commands(add: Any) -> None:
     audit.add_argument("marks", nargs="+", metavar="FILE", help="marks.json; several people's may be given")
     audit.add_argument("--precision", type=float, metavar="PERCENT", help="the precision wanted (default: 95)")
     _json(audit)
+
+    explain = add("explain", "show what matched where, the evidence, and what would change the outcome")
+    explain.add_argument("run", metavar="RUN")
+    explain.add_argument("--record", metavar="ID", help="as in the table's id column, or in rejects.parquet")
+    explain.add_argument("--document", metavar="ID", help="alone, or with --record")
+    explain.add_argument("--limit", type=int, metavar="N", help="places to show (default: 5)")
+    _json(explain)
 
 
 def _add_model_commands(add: Any) -> None:
@@ -174,6 +185,13 @@ def make_parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _start_lean() -> None:
+    """Work on data needs no BLAS threads and no pandas, and its memory should go back to the system when freed."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    load_arrow_alone()
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = make_parser()
     parsed, others = parser.parse_known_args(arguments)
@@ -186,6 +204,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a console that lacks Chinese must not end a run
     try:
+        if command not in ("train", "predict", "evaluate"):
+            _start_lean()
         from eventmill.commands import terminal
 
         warnings.formatwarning = lambda message, *_, **__: f"eventmill: warning: {message}\n"

@@ -51,6 +51,7 @@ def label(
     matcher: Matcher | None = None,
     filter: Filter | None = None,
     workers: int | None = None,
+    worker_memory: float | None = None,
     beam_options: Sequence[str] = (),
     progress: Progress = QUIET,
 ) -> Run | None:
@@ -72,9 +73,9 @@ def label(
 
     narrowing = sorted({rule.field for about in given.types.values() for rule in about.narrow})
     fields = Fields(id_field, text_field, title_field, tuple(narrowing))
-    request = labelling.Request(
-        as_list(tables), as_list(documents), os.fspath(out), given, settings, types, fields, matcher, filter
-    )
+    paths = as_list(tables), as_list(documents), os.fspath(out)
+    memory = labelling.WORKER_MEMORY if worker_memory is None else worker_memory
+    request = labelling.Request(*paths, given, settings, types, fields, matcher, filter, memory)
     with Runner(beam_options, workers, progress) as runner:
         if runner.is_dry_run:
             progress.say(f"Dry run: built the graphs of {', '.join(labelling.build_graphs(request, runner))}.")

@@ -1,5 +1,6 @@
 """What the terminal shows: progress bars on standard error, and tables on standard output."""
 
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -39,6 +40,11 @@ class TerminalProgress(Progress):
         self._console.print(message, soft_wrap=True)
 
 
+def printable(text: str) -> str:
+    """On one line, and with nothing that a terminal would obey."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
+
+
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]], text_columns: int = 1) -> None:
     table = Table(
         title=title,
@@ -51,7 +57,7 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[objec
     for number, name in enumerate(header):
         table.add_column(name, justify="left" if number < text_columns else "right", overflow="fold")
     for row in rows:
-        table.add_row(*(f"{cell:,}" if isinstance(cell, int) else str(cell) for cell in row))
+        table.add_row(*(f"{cell:,}" if isinstance(cell, int) else printable(str(cell)) for cell in row))
     _console().print(table, "")
 
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, Literal, cast, get_args
+from typing import Any, Literal, get_args
 
 from msgspec.structs import replace
 
@@ -37,7 +37,7 @@ def evaluate(
 
     page, gold, mistakes = page_path(errors) if errors else None, open_run(run), Mistakes()
     is_run = run_folder(os.fspath(model)).is_sealed()
-    trial = Trial(cast(Split, split or ("all" if is_run else "test")), gold.manifest.source, protocol)
+    trial = Trial(split or ("all" if is_run else "test"), gold.manifest.source, protocol)
     check_choice("split", trial.split, [*SPLITS, "all"])
     check_choice("protocol", protocol, get_args(Protocol))
     watch = mistakes.watch if page else iter

@@ -1,14 +1,16 @@
-"""Printing what was found out about labels or a model: trainings, scores and audits."""
+"""Printing what was found out about labels or a model: trainings, scores, audits and explanations."""
 
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
-from eventmill.commands.display import print_table
+from eventmill.commands.display import print_table, printable
 from eventmill.report.audit import Audit, Estimate, Threshold
 from eventmill.report.wording import GOLD
+from eventmill.schemas.excerpts import Passage
 from eventmill.trainers.scoring import Report, Score
 
 if TYPE_CHECKING:
+    from eventmill.report.explanation import Explanation, Value
     from eventmill.trainers.model_folder import History
 
 _SHOWN_THRESHOLDS = 8
@@ -73,3 +75,38 @@ def _advice(audit: Audit, threshold: Threshold) -> str:
     if threshold == audit.thresholds[0]:
         return "keep the run as it is"
     return f"label with --min-confidence {threshold.min_confidence:g}, which keeps {threshold.events:,} events"
+
+
+def print_explanation(explanation: "Explanation") -> None:
+    print(*map(printable, explanation.summary), sep="\n")
+    for each in explanation.findings:
+        confidence = "" if each.confidence is None else f", confidence {each.confidence:.2f}"
+        heading = f"{each.record_id} ({each.type}) in {each.document}: {each.outcome}{confidence}"
+        print(f"\n── {printable(heading)}\n")
+        for passage in each.passages:
+            print(f"  {printable(_bracketed(passage))}\n")
+        rows = [(value.role, value.value, _whereabouts(value)) for value in each.values]
+        if rows:
+            print_table("", ["role", "value", "in the text"], rows, 3)
+        if each.evidence:
+            rows = [(weight.name, weight.meaning, f"{weight.log_odds:+.2f}") for weight in each.evidence]
+            print_table("", ["evidence", "", "log-odds"], rows, 2)
+        for change in each.changes:
+            print(f"  → {printable(change)}")
+
+
+def _bracketed(passage: Passage) -> str:
+    """As in "[Acme]{buyer} bought Borg"."""
+    marks = [(each.end, f"]{{{each.label}}}") for each in passage.highlights]
+    marks += [(each.start, "[") for each in passage.highlights]
+    text = passage.text
+    for at, mark in sorted(marks[::-1], key=lambda pair: -pair[0]):
+        text = text[: at - passage.start] + mark + text[at - passage.start :]
+    return text
+
+
+def _whereabouts(value: "Value") -> str:
+    if not value.mention:
+        return "not in the document"
+    where = f"“{value.text}” at {value.mention.start}:{value.mention.end}, by {value.mention.matcher}"
+    return where if value.used else f"not used: {where}"

@@ -8,7 +8,7 @@ import msgspec
 
 from eventmill.commands import data, evaluating, models, reviewing
 from eventmill.commands.display import TerminalProgress, print_run, print_table
-from eventmill.commands.findings import print_audit, print_scores, print_trainings
+from eventmill.commands.findings import print_audit, print_explanation, print_scores, print_trainings
 from eventmill.schemas import files
 from eventmill.schemas.corpus import DOCUMENT_FORMATS
 from eventmill.schemas.errors import EventmillError
@@ -83,6 +83,12 @@ def _audit(as_json: bool = False, **options: Any) -> None:
     _show(reviewing.audit(**options), as_json, print_audit)
 
 
+def _explain(as_json: bool = False, **options: Any) -> None:
+    from eventmill.commands.explaining import explain
+
+    _show(explain(**options, progress=TerminalProgress()), as_json, print_explanation)
+
+
 def _evaluate(as_json: bool = False, **options: Any) -> None:
     _show(evaluating.evaluate(**options, progress=TerminalProgress()), as_json, print_scores)
 
@@ -96,6 +102,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "export": _export,
     "report": _report,
     "audit": _audit,
+    "explain": _explain,
     "train": _train,
     "predict": _predict,
     "evaluate": _evaluate,

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+import eventmill
 from eventmill.cli import main
 from eventmill.schemas.event_schema import load_schema
 
@@ -59,6 +60,7 @@ def test_the_readmes_commands_work_when_installed_outside_the_checkout(tmp_path,
             env=environment,
         )
     predicted = [json.loads(line) for line in (work / "demo" / "events.jsonl").read_text(encoding="utf-8").splitlines()]
+    assert all((work / "demo" / page).exists() for page in ("run/report.html", "run/README.md", "errors.html"))
     assert len(predicted) == 5 and all(document["events"] for document in predicted)
 
 
@@ -77,6 +79,23 @@ def test_label_needs_no_torch_and_the_trainers_need_no_beam(example, tmp_path):
     assert json.loads(run([*bare, "evaluate", "model", "run", "--json"], tmp_path).stdout)["gold_source"] == "generated"
 
 
+def test_every_public_name_is_there_and_in_the_docs():
+    manual = (ROOT / "docs" / "python.md").read_text(encoding="utf-8")
+    assert [name for name in eventmill.__all__ if getattr(eventmill, name).__name__ not in manual] == []
+
+
+def test_the_manuals_links_lead_somewhere():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+            target = page.parent / name if name else page
+            assert target.exists(), (page, name)
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.M) if anchor else [""]
+            assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings], (
+                page,
+                anchor,
+            )
+
+
 def test_help_loads_nothing_heavy(tmp_path):
     assert (
         "--min-confidence" in run([*without("pyarrow", "numpy", "fsspec", "rich"), "label", "--help"], tmp_path).stdout
@@ -91,6 +110,10 @@ def test_help_loads_nothing_heavy(tmp_path):
         ("label --tables t --documents d --out run --min-confidence 2", "min_confidence"),
         (f"predict m --documents {ROOT}/README.md --out {ROOT}/README.md", "would be replaced"),
         ("export nowhere --format jsonl --out x", "is not a finished run"),
+        ("audit .", "is not a file"),
+        (f"audit {ROOT}/README.md", "holds no marks"),
+        ("report run --out notes.txt", "ends in .html"),
+        ("train all run --out m --init m", "--init continues one model"),
         ("train ptpcg run --out m --set width", "write it as KEY=VALUE"),
     ],
 )
@@ -116,7 +139,7 @@ def test_the_python_in_the_docs_runs(tmp_path, monkeypatch):
     exec(
         "".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "python.md").read_text(encoding="utf-8"), re.S)), {}
     )
-    assert (tmp_path / "demo" / "events.xlsx").exists()
+    assert (tmp_path / "demo" / "events.xlsx").exists() and next(tmp_path.glob("demo/found-*")).read_text()
     assert (
         json.loads((tmp_path / "demo/run/manifest.json").read_text(encoding="utf-8"))["settings"]["matcher"]
         == "initials"
