@@ -35,7 +35,7 @@ def half_the_rows(out):
 
 
 def with_relations(out):
-    """Each table's first two roles are related, and each role is an entity type of its own."""
+    """Each table's first two roles are related."""
     types = {}
     for table in sorted(inputs("hyperred")[0].iterdir()):
         first, second = next(csv.reader(table.open(encoding="utf-8")))[1:3]
@@ -77,9 +77,8 @@ def main(folder, model, data, *pairs):
         RUNS[data](run)
     began = time.process_time()
     history = eventmill.train(model, run, out, settings=dict(pair.split("=") for pair in pairs))
-    print(
-        f"{model} {data} {' '.join(pairs)}: dev F1 {history.dev_f1}, {(time.process_time() - began) / 60:.1f} CPU minutes"
-    )
+    minutes = (time.process_time() - began) / 60
+    print(f"{model} {data} {' '.join(pairs)}: dev F1 {history.dev_f1}, {minutes:.1f} CPU minutes")
     if (task := data.partition("-")[0]) in ("fewfc", "hyperred"):
         shown = out / "test.jsonl"
         gold = eventmill.import_corpus(TASKS / task / "gold.jsonl.gz", "jsonl", out / "gold").documents("test")

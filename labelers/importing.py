@@ -22,6 +22,7 @@ from eventmill.schemas.progress import Progress
 from eventmill.schemas.records import RECORD_COLUMNS, RawRecord, Table, to_arrow
 from eventmill.schemas.runs import Manifest, run_folder, seal_run
 from eventmill.schemas.shards import ShardWriter
+from eventmill.schemas.survey import save_survey
 
 _SHARD_DOCUMENTS = 10_000
 
@@ -65,6 +66,7 @@ def import_corpus(paths: Sequence[str], format_name: str, out: str, given: Schem
             pseudo_triggers=best_groups(tally.patterns, schema),
             notes=files.describe_skipped(skipped) + [f"Left out: {count:,} {what}." for what, count in lost.items()],
         )
+        save_survey(staged, tally.survey)
         seal_run(staged, manifest)
 
 

@@ -24,6 +24,7 @@ class SentenceConfig(TextConfig, frozen=True, kw_only=True):
     mask_uncertain: bool = True
     without_events: bool = True  # whether sentences with no event are trained on
     split_events: bool = True
+    further_lead: float = 2.0  # what a second value of a role needs to make a second event
 
 
 class KeyArgumentConfig(SentenceConfig, frozen=True, kw_only=True):
@@ -40,7 +41,7 @@ class TriggerConfig(SentenceConfig, frozen=True, kw_only=True):
     spans: Literal["overlapping", "crf"] = "overlapping"
     least_chance: Annotated[float, Meta(gt=0, le=0.5)] = 0.03  # of a mention that is offered to the roles
     hidden_width: Count = 160
-    trigger_chance: Annotated[float, Meta(gt=0, lt=1)] = 0.25  # the least at which a trigger is taken
+    trigger_chance: Annotated[float, Meta(gt=0, lt=1)] = 0.3  # the least at which a trigger is taken
     role_bias: float = 0.0  # added to every role's score in decoding
 
     def trigger_logit(self) -> float:

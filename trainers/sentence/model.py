@@ -1,5 +1,6 @@
 """What the sentence-level models share: reading words, batching sentences, and turning findings into documents."""
 
+import math
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -23,12 +24,13 @@ from eventmill.trainers.sentence.inventory import KINDS, UNTYPED, Inventory, num
 
 Config = TypeVar("Config", bound=SentenceConfig)
 _CPU_PREDICTION_TOKENS, _GPU_PREDICTION_TOKENS = 4000, 50_000
+_ROW_COST = 3
 
 
 class Filler(NamedTuple):
     words: Range
     role: str
-    score: float = 0
+    lead: float = math.inf  # of its score over that of no role
 
 
 class FoundEvent(NamedTuple):
@@ -66,7 +68,7 @@ class SentenceExtractor(Extractor[Example], Generic[Config]):
         self.config, self.inventory = config, inventory
         tokenizer, self.embedding = make_embedding(config, vocabulary, config.word_width, False, joined)
         self.annotator = Annotator(inventory, tokenizer, config)
-        self._plural = {(slot.type, slot.role) for slot in inventory.slots if slot.plural}
+        self._single = {(slot.type, slot.role) for slot in inventory.slots if config.split_events and not slot.plural}
         self._slot_order = numbered((slot.type, slot.role) for slot in inventory.slots)
         self.spellings = nn.Embedding(SPELLINGS, config.spelling_width)
         nn.init.normal_(self.spellings.weight, std=0.05)
@@ -89,7 +91,10 @@ class SentenceExtractor(Extractor[Example], Generic[Config]):
     def read(self, examples: Sequence[Example]) -> Reading:
         """A word is the mean of its pieces."""
         device = self.spellings.weight.device
-        pieces, words = Ragged(list(map(len, examples)), device), Ragged([len(e.entries) for e in examples], device)
+        pieces, words = (
+            Ragged(list(map(len, examples)), device),
+            Ragged([len(e.entries) for e in examples], device, _ROW_COST),
+        )
         vectors = self.embedding(pieces.tensor(np.concatenate([example.pieces for example in examples])), pieces)
         if pieces.total > words.total:
             of_words = Ragged(np.concatenate([example.words.ids for example in examples]), device)
@@ -144,12 +149,12 @@ class SentenceExtractor(Extractor[Example], Generic[Config]):
         )
 
     def _events(self, example: Example, found: FoundEvent) -> Iterator[Event]:
-        by_role = _by_role(found.fillers)
+        by_role = self._by_role(found)
         trigger = None
         if found.trigger and not (self.inventory.stand_ins and any(f.words == found.trigger for f in found.fillers)):
             span = example.characters(found.trigger)
             trigger = Trigger(span.start, span.end, example.text[span.start : span.end])
-        single = {role for role in by_role if self.config.split_events and (found.type, role) not in self._plural}
+        single = {role for role in by_role if (found.type, role) in self._single}
         # "A and B starred in F" is two events at one trigger. The longest list leads, and each takes what is nearest.
         leading = max((by_role[role] for role in sorted(single)), key=len, default=[(0, 0)])
         for number, leader in enumerate(leading):
@@ -164,15 +169,15 @@ class SentenceExtractor(Extractor[Example], Generic[Config]):
             confidence = None if found.confidence is None else round(found.confidence, 4)
             yield Event(found.type, tuple(arguments), trigger, confidence=confidence, source="predicted")
 
+    def _by_role(self, found: FoundEvent) -> dict[str, list[Range]]:
+        """Of mentions that overlap in one role, the best stays. One that would make a further event must be clear."""
+        by_role: defaultdict[str, list[Range]] = defaultdict(list)
+        for words, role, lead in sorted(found.fillers, key=lambda filler: -filler.lead):
+            is_welcome = not by_role[role] or (found.type, role) not in self._single or lead >= self.config.further_lead
+            if is_welcome and not any(overlap(words, other) for other in by_role[role]):
+                by_role[role].append(words)
+        return {role: sorted(places) for role, places in by_role.items()}
+
 
 def overlap(first: Range, second: Range) -> bool:
     return first[0] < second[1] and second[0] < first[1]
-
-
-def _by_role(fillers: Sequence[Filler]) -> dict[str, list[Range]]:
-    """Mentions that overlap in one role are one mention with doubtful bounds, and the best stays."""
-    by_role: defaultdict[str, list[Range]] = defaultdict(list)
-    for filler in sorted(fillers, key=lambda filler: -filler.score):
-        if not any(overlap(filler.words, other) for other in by_role[filler.role]):
-            by_role[filler.role].append(filler.words)
-    return {role: sorted(places) for role, places in by_role.items()}

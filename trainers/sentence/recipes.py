@@ -27,11 +27,21 @@ _STRUCTURAL = (
     *("joined_layers", "reread_width"),
 )
 _DECODING = (
-    *("split_events", "decoding", "margin", "margin_per_token", "max_solutions", "least_chance", "trigger_chance"),
+    *(
+        "split_events",
+        "further_lead",
+        "decoding",
+        "margin",
+        "margin_per_token",
+        "max_solutions",
+        "least_chance",
+        "trigger_chance",
+    ),
     *("role_bias", "global_features", "beam", "node_choices", "edge_choices", "beam_margin"),
 )
 _DEFAULT = {"epochs": 20, "batch_tokens": 1000, "learning_rate": 3e-3, "evaluations": 8, "dev_documents": 1000}
-_WITH_ENCODER = {"layers": 1, "epochs": 10, "dropout": 0.25, "learning_rate": 2e-3, "encoder_learning_rate": 1e-4}
+_WITH_ENCODER = {"layers": 1, "epochs": 10, "dropout": 0.25, "batch_tokens": 600, "learning_rate": 2e-3}
+_WITH_ENCODER |= {"encoder_learning_rate": 1.5e-4}
 _ON_GPU = {"width": 512, "word_width": 192, "batch_tokens": 3000}
 _TINY: dict[str, Any] = {
     "width": 32,
@@ -120,7 +130,7 @@ def _preset(default: ByLanguage, paper: ByLanguage, name: str, chosen: Values, m
     if chosen.get("vectors") and "encoder" not in chosen:
         own = {**own, "encoder": None}
     encoder, vectors = (_named({**own, **chosen}.get(key)) for key in ("encoder", "vectors"))
-    values = {**_DEFAULT, **(_ON_GPU if material.on_gpu else {}), **(_WITH_ENCODER if encoder else {}), **own}
+    values = {**_DEFAULT, **(_WITH_ENCODER if encoder else {}), **(_ON_GPU if material.on_gpu else {}), **own}
     if encoder and _named(chosen.get("vectors")):
         raise EventmillError("A pretrained encoder has its own word vectors. Set either encoder or vectors.")
     if encoder:
@@ -202,7 +212,7 @@ RECIPES = {
     "oneie": _recipe(
         OneIe,
         OneIeConfig,
-        _both({}, {}, {}),
+        _both({}, {"encoder": "sentence-transformers/all-MiniLM-L6-v2"}, {}),
         _both(_ONEIE_PAPER, {"encoder": "google-bert/bert-large-cased"}, {"encoder": "google-bert/bert-base-chinese"}),
     ),
 }
