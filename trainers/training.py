@@ -96,7 +96,12 @@ def train_every_model(
     for done, (name, own) in enumerate(fed.items()):
         progress.say(f"{name} ({done + 1} of {len(fed)})")
         due = deadline and time.monotonic() + (deadline - time.monotonic()) / (len(fed) - done)
-        outcomes[name] = train_model(name, runs, f"{out}/{name}", own, None, seed, due, progress)
+        try:
+            outcomes[name] = train_model(name, runs, f"{out}/{name}", own, None, seed, due, progress)
+        except EventmillError as error:  # such as an encoder that cannot be fetched, which the others do not need
+            outcomes[name] = f"it failed: {error}"
+    if not any(isinstance(outcome, History) for outcome in outcomes.values()):
+        raise EventmillError(f"No model was trained. Of {next(iter(fed))}, {outcomes[next(iter(fed))]}")
     return outcomes
 
 

@@ -11,6 +11,7 @@ from eventmill import EventmillError
 from eventmill.schemas.documents import Argument, Document, Entity, Event, Mention, Relation, Sentence, Span, Trigger
 from eventmill.schemas.exchange.jsonl import write_jsonl
 from eventmill.trainers.model_folder import History, load_model
+from eventmill.trainers.predicting import bare
 from eventmill.trainers.scoring import Trial
 from eventmill.trainers.sentence.inventory import Frame
 from eventmill.trainers.sentence.recipes import RECIPES
@@ -99,6 +100,21 @@ def test_each_model_learns_and_survives_save_and_load(run, trained, tmp_path, na
 
 
 @slow
+@pytest.mark.parametrize("name", RECIPES)
+def test_each_model_runs_in_the_mixed_precision_of_a_gpu(run, trained, name):
+    model, documents = load_model(str(trained[0] / name)).extractor, list(eventmill.open_run(run).documents("dev"))[:4]
+
+    def found():
+        return [[event.arguments for event in d.events] for d in model.eval().extract(list(map(bare, documents)))]
+
+    wanted = found()
+    with torch.backends.mkldnn.flags(enabled=False), torch.autocast("cpu", torch.bfloat16):
+        loss = model.train()([example for document in documents for example in model.examples(document)], 0.5)
+        loss.backward()
+        assert loss.isfinite() and found()[1:] == wanted[1:]
+
+
+@slow
 def test_oneie_keeps_overlaps_and_scores_all_four_tasks(run, trained):
     tasks = eventmill.evaluate(trained[0] / "oneie", run).tasks
     assert len(tasks) == 8 and min(score.f1 for score in tasks.values()) > 95
@@ -166,9 +182,12 @@ def test_train_all_feeds_what_it_can_and_says_why_not(example, run, tmp_path):
     settings = BRIEF | {"window_sentences": 8, "beam": 3}
     outcomes = eventmill.train_all(example / "run", tmp_path / "documents", settings=settings)
     assert isinstance(outcomes["git"], History) and "across sentences" in outcomes["oneie"]
-    outcomes = eventmill.train_all(run, tmp_path / "sentences", settings=settings)
+    outcomes = eventmill.train_all(run, tmp_path / "sentences", settings=settings | {"parser": "no_such_parser"})
+    assert "no_such_parser is not installed" in outcomes["jrnn"]
     fed = {name for name, outcome in outcomes.items() if isinstance(outcome, History)}
-    assert fed == {path.parent.name for path in tmp_path.glob("sentences/*/config.json")} >= {"ptpcg", *RECIPES}
+    assert (
+        fed == {path.parent.name for path in tmp_path.glob("sentences/*/config.json")} >= {"ptpcg", "keyarg", "oneie"}
+    )
     assert json.loads((tmp_path / "sentences" / "oneie" / "config.json").read_text())["config"]["beam"] == 3
     with pytest.raises(EventmillError, match="beam=0"):
         eventmill.train_all(run, tmp_path / "never", settings=BRIEF | {"beam": 0})

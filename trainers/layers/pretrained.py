@@ -33,7 +33,10 @@ def download_encoder(name: str) -> tuple[EncoderFiles, dict[str, Tensor]]:
         model = transformers.AutoModel.from_pretrained(name, use_safetensors=True, trust_remote_code=False)
         tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False).backend_tokenizer
     except (OSError, ValueError, AttributeError) as error:
-        raise EventmillError(f"The encoder {name} cannot be loaded: {str(error).splitlines()[0]}") from None
+        raise EventmillError(
+            f"The encoder {name} cannot be loaded: {str(error).splitlines()[0]} "
+            "With no network, pass --set encoder=FOLDER, or encoder=none to learn the words from scratch."
+        ) from None
     return EncoderFiles(model.config.to_json_string(use_diff=False), tokenizer.to_str()), model.state_dict()
 
 
