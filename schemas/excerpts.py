@@ -25,6 +25,8 @@ class Passage(Span, frozen=True):
 
     text: str
     highlights: tuple[Highlight, ...]
+    starts_midway: bool  # in a sentence
+    ends_midway: bool
 
 
 class Excerpt(Struct, frozen=True):
@@ -71,14 +73,25 @@ def cut_passages(document: Document, highlights: Iterable[Highlight]) -> tuple[P
     for window, members in groups[:_MOST_PASSAGES]:
         end = min(window.end, window.start + _LONGEST_PASSAGE)
         inside = tuple(highlight for highlight in members if highlight.end <= end)
-        passages.append(Passage(window.start, end, document.text[window.start : end], inside))
+        midway = (_is_midway(document, at) for at in (window.start, end))
+        passages.append(Passage(window.start, end, document.text[window.start : end], inside, *midway))
     return tuple(passages)
+
+
+def _sentence_at(document: Document, offset: int) -> Span:
+    """The last that starts at or before an offset. With no sentences, the text is one."""
+    at = bisect_right(document.sentences, offset, key=attrgetter("start"))
+    return document.sentences[at - 1] if at else Span(0, len(document.text))
+
+
+def _is_midway(document: Document, offset: int) -> bool:
+    sentence = _sentence_at(document, offset)
+    return sentence.start < offset < sentence.end
 
 
 def _window(document: Document, span: Span) -> Span:
     start, end = max(0, span.start - _REACH), min(len(document.text), span.end + _REACH)
-    at = bisect_right(document.sentences, span.start, key=attrgetter("start"))
-    if at and (sentence := document.sentences[at - 1]).contains(span):
+    if (sentence := _sentence_at(document, span.start)).contains(span):
         around = _CELL if sentence.end - sentence.start <= _CELL and span.end == sentence.end else 0
         return Span(max(start, sentence.start - around), min(end, sentence.end + around))
     return Span(start, end)

@@ -102,7 +102,7 @@ def _bracketed(passage: Passage) -> str:
     text = passage.text
     for at, mark in sorted(marks[::-1], key=lambda pair: -pair[0]):
         text = text[: at - passage.start] + mark + text[at - passage.start :]
-    return text
+    return "… " * passage.starts_midway + text + " …" * passage.ends_midway
 
 
 def _whereabouts(value: "Value") -> str:

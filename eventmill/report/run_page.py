@@ -3,6 +3,7 @@
 import hashlib
 import math
 from collections import Counter, defaultdict
+from contextlib import suppress
 from itertools import chain, combinations, islice, zip_longest
 from typing import Any, NamedTuple
 
@@ -33,9 +34,10 @@ class Overlap(NamedTuple):
 def read_survey(run: Run, size: int | None) -> Survey:
     """The saved survey, or a new one from all the shards if there is none with a sample of that size."""
     if files.exists(path := f"{run.path}/{SURVEY_FILE}"):
-        saved = msgspec.msgpack.decode(files.read_bytes(path), type=Survey)
-        if size in (None, saved.size):
-            return saved
+        with suppress(msgspec.DecodeError):  # the shards hold all that it does
+            saved = msgspec.msgpack.decode(files.read_bytes(path), type=Survey)
+            if size in (None, saved.size):
+                return saved
     survey, documents = Survey(size) if size else Survey(), run.documents()
     while batch := list(islice(documents, _SURVEYED_AT_ONCE)):
         survey.add(batch)
