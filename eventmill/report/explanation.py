@@ -125,7 +125,8 @@ def _mending(plan: Plan, verdict: Verdict, near: str) -> Iterator[str]:
         elif match.kind == "name":
             alike = fuzz.partial_ratio_alignment(match.value, near, score_cutoff=_ALIKE)
             written = f"“{near[alike.dest_start : alike.dest_end].strip()}”" if alike else "another name here"
-            yield f"If {written} means {match.value}, add it to the aliases."
+            if alike or verdict.reason:
+                yield f"If {written} means {match.value}, add it to the aliases."
         elif verdict.reason not in (None, Reason.DUPLICATE) and any(map(str.isdecimal, near)):
             setting = "unit" if match.kind == "number" else "date_order"
-            yield f"If the text gives {match.value} in another way, check the {setting} of {match.role} in the schema."
+            yield f"If a figure here means {match.value}, check the {setting} of the role {match.role} in the schema."
