@@ -1,7 +1,6 @@
 """What the scan hands to the later steps: documents with the records that may be in them."""
 
-from bisect import bisect_left
-from collections import Counter
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from operator import attrgetter
@@ -40,7 +39,7 @@ class Reason(StrEnum):
     DUPLICATE = "duplicate"
 
 
-class Match(Struct, frozen=True, array_like=True):
+class Match(Struct, frozen=True, array_like=True, gc=False):
     """One value of a record, and all its mentions in the document in text order (there may be none)."""
 
     role: str
@@ -52,8 +51,10 @@ class Match(Struct, frozen=True, array_like=True):
 
     def within(self, place: Span) -> list[Mention]:
         """The most direct mentions that start in a place."""
-        inside = starting_in(self.mentions, place)
-        if len(inside) < 2:
+        mentions = self.mentions
+        if len(mentions) < 2:
+            return list(mentions) if mentions and place.start <= mentions[0].start < place.end else []
+        if len(inside := starting_in(mentions, place)) < 2:
             return list(inside)
         best = min(map(directness, inside))
         return [mention for mention in inside if directness(mention) == best]
@@ -64,7 +65,7 @@ class Match(Struct, frozen=True, array_like=True):
         return self.mentions[max(0, at - reach) : at + reach + 1]
 
 
-class Candidate(Struct, frozen=True, array_like=True):
+class Candidate(Struct, frozen=True, array_like=True, gc=False):
     """A record and the places where it may be stated: sentences, or the whole document."""
 
     record: int
@@ -89,16 +90,16 @@ class Scanned(Struct, frozen=True, array_like=True):
 
     def key_sentence(self, spans: Iterable[Span]) -> Span:
         """The sentence that holds the most of the spans."""
-        numbers = Counter(max(0, count_before(self.sentences, span.start + 1) - 1) for span in spans)
-        return self.sentences[min(numbers, key=lambda number: (-numbers[number], number))]
+        numbers = sorted([bisect_right(self.sentences, span.start, 1, key=_START) - 1 for span in spans])
+        return self.sentences[max(dict.fromkeys(numbers), key=numbers.count)]
 
     def is_nested(self, span: Span) -> bool:
         """Whether a longer name of some record covers the span."""
-        at = count_before(self.names, span.start + 1)
-        return any(
-            name.contains(span) and name.end - name.start > span.end - span.start + 1
-            for name in self.names[max(0, at - 8) : at]
-        )
+        at, end, length = bisect_right(self.names, span.start, key=_START), span.end, span.end - span.start + 1
+        for name in self.names[at - 8 if at > 8 else 0 : at]:
+            if name.end >= end and name.end - name.start > length:
+                return True
+        return False
 
 
 class Verdict(Struct):
@@ -126,4 +127,4 @@ def count_before(spans: Sequence[Span], offset: int) -> int:
 
 
 def starting_in(spans: Sequence[AnySpan], place: Span) -> Sequence[AnySpan]:
-    return spans[count_before(spans, place.start) : count_before(spans, place.end)]
+    return spans[bisect_left(spans, place.start, key=_START) : bisect_left(spans, place.end, key=_START)]

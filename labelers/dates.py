@@ -4,12 +4,14 @@ import datetime
 import re
 import unicodedata
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 from msgspec import Struct
 
-from eventmill.labelers.searching import near
+from eventmill.labelers.searching import Clues, from_each, near
 from eventmill.labelers.segmenting import HAN
 from eventmill.schemas.documents import Span
 
@@ -34,7 +36,7 @@ class WrittenDate(Span, frozen=True):
     points_back: bool = False  # 同日, "that year"
 
 
-class _Parts(Struct):
+class _Parts(Struct, gc=False):
     start: int
     end: int
     year: int
@@ -59,7 +61,9 @@ _ENGLISH = re.compile(
     rf"|(?P<month2>{_MONTH}){_DOT}(?:\s{{1,2}}(?:the\s)?(?P<day2>{_DAY})(?:{_DASH}(?P<last_day2>{_DAY})(?!\s{_MONTH}))?)?"
     rf"(?:{_COMMA}(?P<year2>{_YEAR}))?"
 )
-_MONTH_CLUE = re.compile("|".join(dict.fromkeys(form[: 3 if form[0].isupper() else 9] for form in _FORMS)))
+_MONTH_CLUES = Clues(_FORMS)
+_DIGIT = re.compile(r"\d")
+_LONGEST_DAYS = 26  # characters before a month: "21st through 23rd of "
 _S = r"\s{0,3}"
 _ZERO = "〇○零OoΟОＯ"
 _HAN_SMALL = rf"(?:\d\s?\d|\d|[一二三]?{_S}[十廿卅]{_S}[一二三四五六七八九]?|[{_ZERO}]?[一二三四五六七八九元])"
@@ -97,8 +101,16 @@ _POINTER = re.compile(
     r"|(?P<next_year>[次翌]年|\b[Tt]he (?:next|following) year\b)"
 )
 _NUMERIC_CLUE = re.compile(r"[12１２]\d{3}(?: ?[-/.－／．] ?\d|\d{4}|(?<=[-/.]\d{4}))")
-_CHINESE_CLUE = re.compile("[年月]")
-_POINTER_CLUE = re.compile("[同当當次翌][日天月年]| (?:day|month|year)")
+_NUMERAL = rf"0-9０-９{_ZERO}一二三四五六七八九十廿卅元"
+_CHINESE_START = re.compile(rf"[{_NUMERAL}](?=[{_NUMERAL}\s]{{0,12}}+[年月])")
+_POINTER_CLUES = Clues(
+    [first + second for first in "同当當次翌" for second in "日天月年"]
+    + [
+        f"{t}h{rest}"
+        for t in "Tt"
+        for rest in ("at day", "at month", "at year", "at same", "e same", "e next", "e following")
+    ]
+)
 _ISO = re.compile(r"\+?(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?))?)?|(\d{4})(\d\d)(\d\d)")
 _CLOCK = re.compile(r"[T ] ?\d\d?:\d\d(?::[\d.]+)? ?(?:[AP]M)?(?:Z|[+-]\d\d:?\d\d| UTC)?$", re.IGNORECASE)
 SERIAL = re.compile(r"[1-6]\d{4}(?:\.\d+)?")  # a spreadsheet's count of days
@@ -159,15 +171,25 @@ def agreement(cell: Date, written: Date) -> str | None:
 def find_dates(text: str) -> list[WrittenDate]:
     """Every reading of every date, in text order."""
     found = [*_numeric(text), *_chinese(text), *_english(text)]
-    taken = {at for parts in found for at in range(parts.start, parts.end)}
-    months = [parts for parts in _year_months(text) if parts.start not in taken]
-    taken.update(parts.start for parts in months if parts.month <= parts.year % 100)
-    found += [*months, *(parts for parts in _bare_years(text) if parts.start not in taken)]
-    found.sort(key=lambda parts: parts.start)
+    taken = bytearray(len(text))
+    for parts in found:
+        taken[parts.start : parts.end] = b"\1" * (parts.end - parts.start)
+    for parts in _year_months(text):
+        if not taken[parts.start]:
+            found.append(parts)
+            taken[parts.start] = parts.month <= parts.year % 100
+    found += _bare_years(text, taken)
+    found.sort(key=attrgetter("start"))
     for earlier, later in pairwise(found):
-        _share_year(text, earlier, later)
-    dates = [WrittenDate(parts.start, parts.end, Date(parts.year, parts.month, parts.day)) for parts in found]
-    return _resolve_pointers(text, [written for written in dates if written.date.is_valid()])
+        if not (earlier.year and later.year):
+            _share_year(text, earlier, later)
+    dates = [WrittenDate(p.start, p.end, date) for p in found if (date := _valid_date(p.year, p.month, p.day))]
+    return _resolve_pointers(text, dates) if dates else dates
+
+
+@lru_cache(maxsize=1 << 16)
+def _valid_date(year: int, month: int, day: int) -> Date | None:
+    return date if (date := Date(year, month, day)).is_valid() else None
 
 
 def _share_year(text: str, earlier: _Parts, later: _Parts) -> None:
@@ -190,10 +212,11 @@ def _numeric(text: str) -> Iterator[_Parts]:
             yield from (_Parts(*found.span(), *date) for date in dict.fromkeys(numeric_readings(found[0]).values()))
         else:
             month, day = divmod(int(found["packed"]), 100) if found["packed"] else (found["month"], found["day"])
-            if int(day) and Date(int(found["year"]), int(month), int(day)).is_valid():
+            if int(day) and _valid_date(int(found["year"]), int(month), int(day)):
                 yield _Parts(*found.span(), int(found["year"]), int(month), int(day))
 
 
+@lru_cache(maxsize=1 << 12)
 def _han_integer(written: str | None) -> int:
     digits = "".join((written or "0").split()).replace("廿", "二十").replace("卅", "三十").translate(_HAN_DIGITS)
     tens, ten, ones = digits.rpartition("十")
@@ -201,7 +224,7 @@ def _han_integer(written: str | None) -> int:
 
 
 def _chinese(text: str) -> Iterator[_Parts]:
-    for found in near(_CHINESE, _CHINESE_CLUE, text, 16):
+    for found in from_each(_CHINESE_START, _CHINESE, text) if "年" in text or "月" in text else ():
         year, month, day = map(_han_integer, found.group("year", "month", "day"))
         if year > 2200:
             continue
@@ -213,7 +236,15 @@ def _chinese(text: str) -> Iterator[_Parts]:
 
 
 def _english(text: str) -> Iterator[_Parts]:
-    for found in near(_ENGLISH, _MONTH_CLUE, text, 40):
+    end = 0
+    for clue in _MONTH_CLUES.starts(text):
+        if clue < end:
+            continue
+        day = _DIGIT.search(text, max(end, clue - _LONGEST_DAYS), clue)
+        found = _ENGLISH.search(text, day.start(), clue + 40) if day else _ENGLISH.match(text, clue)
+        if not found or found.start() > clue:
+            continue
+        end = found.end()
         form = "" if found["month"] else "2"
         month, year = _MONTHS[found["month" + form][:3].lower()], int(found["year" + form] or 0)
         days = [int(day.rstrip("stndrh")) for day in found.group("day" + form, "last_day" + form) if day]
@@ -227,17 +258,18 @@ def _year_months(text: str) -> Iterator[_Parts]:
         yield _Parts(*found.span(), int(found["year"]), int(found["month"]), 0)
 
 
-def _bare_years(text: str) -> Iterator[_Parts]:
+def _bare_years(text: str, taken: bytearray) -> Iterator[_Parts]:
     for found in _BARE_YEAR.finditer(text):
-        year = int(found["year"])
-        yield _Parts(*found.span("year"), year, 0, 0)
-        if found["short"] and int(found["short"]) > year % 100:  # 2004–06
-            yield _Parts(*found.span("short"), year - year % 100 + int(found["short"]), 0, 0)
+        start, short = found.start(), found["short"]
+        if not taken[start]:
+            yield _Parts(start, start + 4, int(found["year"]), 0, 0)
+        if short and not taken[found.start("short")] and int(short) > (year := int(found["year"])) % 100:  # 2004–06
+            yield _Parts(*found.span("short"), year - year % 100 + int(short), 0, 0)
 
 
 def _resolve_pointers(text: str, dates: list[WrittenDate]) -> list[WrittenDate]:
     """Words such as 同日 and "that year" take their value from the last date before them."""
-    pointers = list(near(_POINTER, _POINTER_CLUE, text, 16)) if dates else []
+    pointers = list(_POINTER_CLUES.matches(_POINTER, text))
     if not pointers:
         return dates
     resolved: list[WrittenDate] = []

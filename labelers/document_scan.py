@@ -1,13 +1,15 @@
 """Verifying the records suggested for one document: which of their values are there, and in which places."""
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
+from operator import attrgetter
 
 from msgspec.structs import replace
 
 from eventmill.labelers import coreference
-from eventmill.labelers.candidates import Candidate, Match, Reason, Scanned, count_before, directness
+from eventmill.labelers.candidates import DIRECTNESS, Candidate, Match, Reason, Scanned, count_before
 from eventmill.labelers.cells import Record, Value
 from eventmill.labelers.dates import Date
 from eventmill.labelers.matching import DocumentMatcher, outermost
@@ -19,6 +21,8 @@ from eventmill.labelers.plan import Plan
 from eventmill.labelers.segmenting import keep_whole, split_sentences
 from eventmill.schemas.documents import Document, Mention, Span
 
+_OUTRIGHT = {"rounded", *(matcher for matcher, rank in DIRECTNESS.items() if not rank)}
+_MATCHER = attrgetter("matcher")
 _NEIGHBOURS = (-1, 1, -2, 2)  # the sentences in which a subject is looked for, in order
 
 
@@ -38,8 +42,13 @@ class DocumentScan:
         """A name with a full stop in it (`Mamma Mia! Here We Go Again`) does not end its sentence."""
         return keep_whole(split_sentences(self._document.text), self._matcher.punctuated_names())
 
-    def _sentence_of(self, span: Span) -> Span:
-        return self._sentences[max(0, count_before(self._sentences, span.start + 1) - 1)]
+    @cached_property
+    def _starts(self) -> list[int]:
+        return [sentence.start for sentence in self._sentences]
+
+    def _sentences_of(self, spans: Iterable[Span]) -> dict[Span, None]:
+        sentences, starts = self._sentences, self._starts
+        return {sentences[bisect_right(starts, span.start, 1) - 1]: None for span in spans}
 
     def verify(self, records: Iterable[Record]) -> list[Candidate]:
         allowed = (record for record in records if not record.scope or self._is_in_scope(record))
@@ -58,7 +67,7 @@ class DocumentScan:
         return False
 
     def _verify(self, record: Record) -> Candidate | None:
-        found = [self._matcher.find(value) for value in record.values]
+        found = list(map(self._matcher.find, record.values))
         if self._by_evidence:
             # Near spellings are trusted only where the rest of the record has already picked this document out.
             anchored = record.tied or sum(map(bool, found)) >= max(2, len(found) / 2)
@@ -86,6 +95,8 @@ class DocumentScan:
             return mentions
         if anchor is not None and not mentions:
             mentions = self._matcher.find_similar(value, anchor)
+        if not mentions and value.name != self._subject:
+            return mentions
         if (widened := self._widened.get(key := (value.name, mentions[:1], len(mentions)))) is None:
             text = self._document.text
             references = coreference.short_names(mentions, text)
@@ -101,7 +112,7 @@ class DocumentScan:
             return {Span(0, len(self._document.text)): [match for match in matches if match.mentions]}
         places: defaultdict[Span, list[Match]] = defaultdict(list)
         for match in matches:
-            for sentence in {self._sentence_of(mention): None for mention in match.mentions}:
+            for sentence in self._sentences_of(match.mentions) if match.mentions else ():
                 places[sentence].append(match)
         subject = next((match for match in matches if match.name == self._subject != NO_NAME), None)
         if not subject:
@@ -128,10 +139,7 @@ class DocumentScan:
         if self._plan.level == "document":
             if candidate.tied:
                 return None if present else Reason.VALUES_MISSING
-            direct = sum(
-                any(directness(mention) == 0 or mention.matcher == "rounded" for mention in match.mentions)
-                for match in present
-            )
+            direct = sum([not _OUTRIGHT.isdisjoint(map(_MATCHER, match.mentions)) for match in present])
             enough = len(present) >= 2 and direct >= len(candidate.matches) / 2
         else:
             enough = len(present) >= 2
@@ -141,7 +149,7 @@ class DocumentScan:
         near_misses: list[Span] = []
         if self._plan.level == "sentence":
             places = {place for candidate in candidates for place in candidate.places}
-            near_misses = sorted({self._sentence_of(name) for name in self.names} - places)
+            near_misses = [sentence for sentence in self._sentences_of(self.names) if sentence not in places]
         amounts = [Span(number.start, number.end) for number in self._matcher.figures if not number.bare]
         return Scanned(
             self._document, self._sentences, candidates, near_misses, self.names, self._matcher.dates, amounts

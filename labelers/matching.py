@@ -51,8 +51,8 @@ class DocumentMatcher:
 
         A bare 2004, 2004.11 or 20041104 may be either, and stays.
         """
-        dates = (date for date in self.dates if not self.text[date.start : date.end].replace(".", "", 1).isdecimal())
-        return blanked(self.text, Span(0, len(self.text)), dates)
+        dates = [date for date in self.dates if not self.text[date.start : date.end].replace(".", "", 1).isdecimal()]
+        return blanked(self.text, Span(0, len(self.text)), dates) if dates else self.text
 
     @cached_property
     def figures(self) -> list[WrittenNumber]:

@@ -9,6 +9,7 @@ from eventmill.schemas.documents import Span
 
 _CLAUSE_MARK = re.compile(r"[,;，；。、\t]|(?<=[a-z]{3}) ?[.!?] |\n\s*\n")
 _SET_OFF = re.compile(r"[,，]\s*(?:Inc|Ltd|LLC|L\.?P|Co|Corp|Limited|Jr|Sr|I{2,3})\b", re.IGNORECASE)
+_GLUED = re.compile("(?<=[A-Za-z0-9])[A-Za-z0-9]")
 _ALIKE = str.maketrans("“”‘’〈〉〔〕【】", "\"\"''<>[][]")
 
 
@@ -31,9 +32,7 @@ def fit_name(name: str, text: str, start: int, end: int) -> Span | None:
 
 def _is_inside_word(text: str, start: int, end: int) -> bool:
     """Folding parts letters from digits, so that `800kV` equals `800 kV`; but `PS` is not in `PS4`."""
-    left, right = text[max(0, start - 1) : start + 1], text[end - 1 : end + 1]
-    glued = any(len(pair) == 2 and pair.isascii() and pair.isalnum() for pair in (left, right))
-    return glued and text[start:end].isascii()
+    return bool(_GLUED.match(text, start) or _GLUED.match(text, end)) and text[start:end].isascii()
 
 
 @lru_cache(maxsize=1 << 14)

@@ -4,8 +4,6 @@ import re
 from decimal import Decimal
 from functools import lru_cache
 
-import cn2an
-
 HAN_DIGITS = "零〇一二两兩三四五六七八九壹贰貳叁參肆伍陆陸柒捌玖"
 _HAN_FRACTION = rf"[点點][{HAN_DIGITS}]{{1,8}}[百千]?[万萬亿億]?"
 _HAN_FRACTION += rf"|[元圆]零?(?:[{HAN_DIGITS}]角(?:[{HAN_DIGITS}]分)?|[{HAN_DIGITS}]分)"
@@ -23,6 +21,9 @@ _ENGLISH = {word: n for n, word in enumerate(_UNITS.split())} | {w: 10 * n for n
 _SMALL = rf"(?:(?:{'|'.join(_TENS.split())})(?:[- ](?:{'|'.join(_UNITS.split()[1:10])}))?|{'|'.join(_UNITS.split())})\b"
 _POWER = rf"\s(?:{'|'.join(ENGLISH_POWERS)})\b"
 ENGLISH_NUMBER = rf"\b(?i:(?:{_SMALL}|(?:half )?a(?={_POWER}))(?:(?:{_POWER}){{1,2}}(?:\s(?:and\s)?{_SMALL})?){{0,6}})"
+_FIRST_WORDS = [*_ENGLISH, "half a", *(f"a{space}{power}" for power in ENGLISH_POWERS for space in " \t\n")]
+ENGLISH_STARTS = [form for word in _FIRST_WORDS for form in (word, word.capitalize(), word.title(), word.upper())]
+ENGLISH_STARTS += [f"a {power.title()}" for power in ENGLISH_POWERS]
 
 
 @lru_cache(maxsize=4096)
@@ -31,6 +32,8 @@ def read_han(written: str) -> Decimal | None:
     if cheque := re.fullmatch("(.+)[元圆]零?(?:(.)角)?(?:(.)分)?", plain):
         yuan, tenths, hundredths = (read_han(part or "零") for part in cheque.groups())
         return None if yuan is None else yuan + (tenths or 0) * Decimal("0.1") + (hundredths or 0) * Decimal("0.01")
+    import cn2an  # slow to load, and English text never needs it
+
     # cn2an refuses a scale after a decimal part (十五点八万), so that is applied here.
     figure = plain.rstrip("百千万亿") if "点" in plain else plain
     try:

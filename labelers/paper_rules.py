@@ -19,7 +19,7 @@ def open_time_role(plan: Plan, candidate: Candidate) -> str | None:
 
 def shortfall(plan: Plan, candidate: Candidate, roles: set[str]) -> Reason | None:
     """Whether the roles that were matched meet the key roles and the minimum."""
-    if set(plan.key_roles[candidate.type]) - roles - {open_time_role(plan, candidate)}:
+    if (keys := plan.key_roles[candidate.type]) and set(keys) - roles - {open_time_role(plan, candidate)}:
         return Reason.KEY_ROLE_MISSING
     has_minimum = plan.settings.strategy in ("doc2edag", "evidence")
     return Reason.TOO_FEW_ROLES if has_minimum and len(roles) < plan.schema.types[candidate.type].min_roles else None

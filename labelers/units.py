@@ -1,6 +1,7 @@
 """The words that scale a figure or say what it counts."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from decimal import Decimal
 from functools import lru_cache
@@ -31,6 +32,15 @@ def any_of(words: Iterable[str]) -> str:
     )
 
 
+def in_any_case(words: Iterable[str]) -> str:
+    """A pattern whose branches each start with another character, which `re` passes over quickly."""
+    rests: defaultdict[str, set[str]] = defaultdict(set)
+    for word in words:
+        for first in {word[0].lower(), word[0].upper()}:
+            rests[first].add(re.escape(word[1:]))
+    return "|".join(f"{re.escape(first)}(?i:{'|'.join(sorted(each))})" for first, each in sorted(rests.items()))
+
+
 GAP = r"\s{0,2}"
 HAN_SCALE = rf"[十百千]?{GAP}[万萬]?[万萬亿億]|[百千]"
 _UNIT = re.compile(
@@ -44,6 +54,7 @@ class Quantity(Struct, frozen=True):
     measure: str | None = None  # a currency code or "shares"
 
 
+@lru_cache(maxsize=1024)
 def power_of(scale: str) -> int:
     word = scale.strip(" \t\r\n余多(（-").lower()
     return POWERS.get(word) or sum(numerals.HAN_POWERS.get(character, 0) for character in word)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from operator import itemgetter
 from typing import TypeVar
 
 import msgspec
@@ -16,8 +17,9 @@ from eventmill.schemas.documents import Level, Span, stable_hash
 Drawn = TypeVar("Drawn")
 _RECORDS_PER_TYPE = 1500
 _BACKGROUND_SENTENCES = 3000
+_UNTRIMMED = 100_000  # items that may gather before the sample is cut back
 _LONGEST_SENTENCE = 1000
-_VAGUE = ("partial_date", "back_reference", "description", "pronoun", "short_name", "surname")
+_VAGUE = {"partial_date", "back_reference", "description", "pronoun", "short_name", "surname"}
 FULL = 100  # coverage is counted in hundredths
 
 
@@ -59,7 +61,7 @@ class Observations(Struct):
 
 def coverage(candidate: Candidate, found: Found) -> int:
     """How much of a record is present. A value that is only implied counts for less than one spelled out."""
-    present = sum(0.75 if mentions[0].matcher in _VAGUE else 1 for _, mentions in found)
+    present = sum([0.75 if mentions[0].matcher in _VAGUE else 1 for _, mentions in found])
     return round(FULL * present / len(candidate.matches))
 
 
@@ -72,14 +74,14 @@ class Observer:
         for scanned in batch:
             if scanned.document.split == "train":
                 self._observe(scanned)
-        self._sample.trim()
+        if len(self._sample.background) + sum(map(len, self._sample.sightings.values())) > _UNTRIMMED:
+            self._sample.trim()
 
     def _observe(self, scanned: Scanned) -> None:
         text, used = scanned.document.text, set[Span]()
         for candidate in scanned.candidates:
-            options = [(candidate.found_in(place), place) for place in candidate.places]
-            found, place = max(options, key=lambda option: coverage(candidate, option[0]))
-            covered = coverage(candidate, found)
+            options = [(coverage(candidate, found := candidate.found_in(p)), found, p) for p in candidate.places]
+            covered, found, place = max(options, key=itemgetter(0))
             self._best[candidate.record] = max(self._best[candidate.record], covered)
             self._places[candidate.record] += len(options)
             used.update(candidate.places)
@@ -107,6 +109,7 @@ class Observer:
         return Sighting(covered, draw, scanned.document.text[place.start : end], tuple(inside), plain)
 
     def result(self, documents: int, name_documents: Sparse) -> Observations:
+        self._sample.trim()
         best, places = (Sparse.of(list(each), list(each.values())) for each in (self._best, self._places))
         return Observations(documents, name_documents, best, places, self._sample)
 

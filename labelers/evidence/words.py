@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-import rjieba
 import Stemmer
 
 from eventmill.labelers.segmenting import HAN
 
 _RUN = re.compile(rf"(?P<latin>[A-Za-z]{{3,}})|[{HAN}]{{2,}}")
-_STEMMER = Stemmer.Stemmer("english")
+_STEMMER = Stemmer.Stemmer("english", 0)  # its own cache is slower than ours
 _FUNCTION_WORDS = """
 about above across after again against all along alongside also although among and another any are around because been
 before being below between both but can could did does doing during each either for from had has have having her here
@@ -37,7 +36,7 @@ class Word(NamedTuple):
     is_verb: bool  # as far as its form or a dictionary tells
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(maxsize=1 << 17)
 def stem(word: str) -> str:
     lower = word.lower()
     return str(_STEMMER.stemWord(_IRREGULAR.get(lower, lower)))
@@ -50,6 +49,8 @@ def content_words(text: str) -> Iterator[Word]:
             if (lower := written.lower()) not in FUNCTION_WORDS:
                 yield Word(stem(lower), at, run.end(), lower.endswith(("ed", "ing")) or lower in _IRREGULAR)
             continue
+        import rjieba  # its dictionary takes 100 MB, which English text never needs
+
         for word, tag in rjieba.tag(written):
             if len(word) > 1 and tag[0] not in _HAN_FUNCTION_TAGS and word not in _HAN_LIGHT_VERBS:
                 yield Word(word, at, at + len(word), tag[0] == "v")
