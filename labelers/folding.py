@@ -60,6 +60,7 @@ def _classify(character: str) -> int:
 class Characters:
     """Texts joined by marks and folded character by character. Separators are still there."""
 
+    raw: NDArray[np.uint32]
     packed: NDArray[np.uint32]
     starts: Offsets  # where each original starts in the joined originals, and one more at the end
     resized: Offsets  # where the characters stood that fold to none or to several
@@ -98,7 +99,7 @@ def fold_characters(texts: Sequence[str]) -> Characters:
             growth.append(growth[-1] + len(pieces) - 1)
         packed = np.concatenate([*stretches, packed[at + 1 :]], dtype=np.uint32, casting="unsafe")
     starts = np.fromiter(accumulate((len(text) + 1 for text in texts), initial=1), np.int64, len(texts) + 1)
-    return Characters(packed, starts, resized, np.array(growth))
+    return Characters(raw, packed, starts, resized, np.array(growth))
 
 
 class Folded:

@@ -12,7 +12,7 @@ from eventmill.labelers.cells import Record
 from eventmill.labelers.figures import Ranges
 from eventmill.labelers.folding import Offsets
 from eventmill.labelers.name_search import NO_NAME, Tokens, keys_of
-from eventmill.labelers.partitions import Partition, tie_keys
+from eventmill.labelers.partitions import Partition, capitalised, tie_keys
 from eventmill.schemas.event_schema import Schema
 
 Hit = tuple[int, int, int, int]  # a name's key, start, end, and spelling
@@ -91,9 +91,13 @@ class RecordIndex:
         lookup.found.append((texts[own], partition.keys.take(names[own]), firsts[own], lasts[own], spellings[own]))
 
         titled, subjects = locate(partition.keys, lookup.subjects)
-        pairs = distinct(np.concatenate([texts << 32 | names, titled << 32 | subjects]))
+        proper = np.flatnonzero(partition.suggester.leads_anywhere(capitalised(names, n_names)))
+        proper = proper[~lookup.tokens.is_lower_case(firsts[proper])]
+        texts = np.concatenate([texts, titled, texts[proper], titled])
+        names = np.concatenate([names, subjects, capitalised(np.append(names[proper], subjects), n_names)])
+        pairs = distinct(texts << 32 | names)
         texts, names = pairs >> 32, pairs & 0xFFFFFFFF
-        own = partition.is_own.take(names)
+        own = (names < n_names) & partition.is_own.take(names, mode="clip") if n_names else names < 0
         lookup.pairs.append((texts[own], partition.keys.take(names[own])))
         self._note_records(number, lookup, texts, names)
 

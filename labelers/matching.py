@@ -142,7 +142,8 @@ class DocumentMatcher:
         return [
             span
             for _, start, end, spelling in self._hits
-            if _STOP.search(self.text, start, end)
+            if not self.text[start:end].isalpha()
+            and _STOP.search(self.text, start, end)
             and (span := fit_name(self._index.spelled(spelling), self.text, start, end))
         ]
 

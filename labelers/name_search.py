@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from eventmill.labelers.arrays import spread, starts_of
+from eventmill.labelers.arrays import Flags, spread, starts_of
 from eventmill.labelers.folding import SEPARATOR, SINGLE, Characters, Offsets, fold_characters
 
 NO_NAME = -1
@@ -70,6 +70,10 @@ class Tokens(NamedTuple):
 
     def texts_of(self, tokens: Offsets) -> Offsets:
         return np.repeat(np.arange(len(self.marks) - 1), np.diff(self.marks)).take(tokens, mode="clip")
+
+    def is_lower_case(self, tokens: Offsets) -> Flags:
+        """Whether each starts with one of a to z."""
+        return self.characters.raw[self.characters.origins(self.starts[tokens])] - ord("a") < 26
 
     def original(self, texts: Offsets, first: Offsets, last: Offsets) -> tuple[Offsets, Offsets]:
         """Starts and ends in their own texts, for stretches of tokens."""

@@ -16,7 +16,7 @@ from eventmill.labelers.figures import FigureTable, figures_of
 from eventmill.labelers.folding import Offsets
 from eventmill.labelers.name_search import NO_NAME, NameTable, beginnings_of
 from eventmill.labelers.suggesting import Anchors, Suggester, every_group, two_names
-from eventmill.schemas.documents import stable_hash
+from eventmill.schemas.documents import Level, stable_hash
 from eventmill.schemas.event_schema import Schema
 
 CROWD = 1000  # a name in more records than this cannot pick one out
@@ -29,6 +29,7 @@ class Rules(Struct, frozen=True):
     schema: Schema
     key_roles: Mapping[str, Sequence[str]] | None = None
     any_name: bool = False
+    level: Level = "document"
 
 
 class Census(NamedTuple):
@@ -59,6 +60,11 @@ class Partition(NamedTuple):
 
 def tie_keys(ids: Iterable[str]) -> Offsets:
     return np.fromiter(map(stable_hash, ids), np.uint64).view(np.int64)
+
+
+def capitalised(names: Offsets, name_count: int) -> Offsets:
+    """The numbers by which the suggester knows names where they are not in lower case."""
+    return names + name_count
 
 
 class PartitionBuilder:
@@ -134,7 +140,10 @@ class PartitionBuilder:
         if rules.key_roles or rules.any_name:
             anchors, needed = every_group(records, cells.columns[values] * (not rules.any_name), names, size)
         else:
-            anchors, needed = two_names(records, names, counts[names] > CROWD, backed)
+            # In a sentence, the word "space" and a date are not enough to suggest the purchase of a firm called Space.
+            is_proper = pc.match_substring_regex(cells.texts, "^[A-Z][a-z]").to_numpy(zero_copy_only=False)[values]
+            alone = np.where(is_proper & (rules.level == "sentence"), capitalised(names, len(counts)), names)
+            anchors, needed = two_names(records, names, alone, counts[names] > CROWD, backed)
 
         rarest, first = np.full(size, NO_NAME), is_first(records)
         rarest[records[first]] = names[first]
@@ -143,7 +152,7 @@ class PartitionBuilder:
         usable = np.flatnonzero(is_nameless[self._owners] | (is_figure & is_crowded[self._owners]))
         figures = FigureTable.of(self._figure_rows(usable, rarest))
         is_left = np.bincount(figures.records, minlength=size)[anchors.records] == 0
-        return Suggester.of(Anchors(*(each[is_left] for each in anchors)), needed, len(counts)), figures
+        return Suggester.of(Anchors(*(each[is_left] for each in anchors)), needed, 2 * len(counts)), figures
 
     def _figure_rows(self, usable: Offsets, rarest: Offsets) -> Iterator[tuple[int, float, int]]:
         owners = self._owners[usable]

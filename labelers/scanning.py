@@ -49,7 +49,7 @@ def scan_settings(plan: Plan) -> tuple[object, ...]:
 
 def index_rules(plan: Plan, has_matcher: bool) -> Rules:
     """A user's matcher may find any of the other values, so one name is enough to ask it."""
-    return Rules(plan.schema, None if plan.settings.strategy == "evidence" else plan.key_roles, has_matcher)
+    return Rules(plan.schema, None if plan.settings.strategy == "evidence" else plan.key_roles, has_matcher, plan.level)
 
 
 class Scanner:

@@ -22,10 +22,13 @@ class Anchors(NamedTuple):
     is_held: Flags
 
 
-def two_names(records: Offsets, names: Offsets, is_crowded: Flags, backed: Flags) -> tuple[Anchors, Offsets]:
+def two_names(
+    records: Offsets, names: Offsets, alone: Offsets, is_crowded: Flags, backed: Flags
+) -> tuple[Anchors, Offsets]:
     """Any two of a record's names; or its rarest, if it has no other or is `backed` by a number or a full date.
 
-    Takes each record's distinct names, rarest first. Also returns how many groups each record needs.
+    Takes each record's distinct names, rarest first. `alone` is what must be found for a name to do without
+    the others. Also returns how many groups each record needs.
     """
     first = is_first(records)
     last = np.roll(first, -1)
@@ -34,7 +37,8 @@ def two_names(records: Offsets, names: Offsets, is_crowded: Flags, backed: Flags
     # A name that is enough by itself stands in a second group too.
     rows = np.repeat(np.arange(len(records)), 1 + (first & (last | backed[records])))
     is_held = (last | is_crowded) & ~first
-    return Anchors(records[rows], ranks[rows] + is_first(rows), names[rows], is_held[rows]), np.full(len(backed), 2)
+    wanted = np.where(is_first(rows) | last[rows], names[rows], alone[rows])
+    return Anchors(records[rows], ranks[rows] + is_first(rows), wanted, is_held[rows]), np.full(len(backed), 2)
 
 
 def every_group(records: Offsets, groups: Offsets, names: Offsets, size: int) -> tuple[Anchors, Offsets]:
@@ -61,6 +65,9 @@ class Suggester(NamedTuple):
         leads = Postings.of(names[~is_held], (records << bits | groups)[~is_held], name_count)
         held = Postings.of(records[is_held], (names << bits | groups)[is_held], len(needed))
         return cls(leads, held, needed, np.array([bits]))
+
+    def leads_anywhere(self, names: Offsets) -> Flags:
+        return self.leads.starts.take(names) < self.leads.starts[1:].take(names)
 
     def suggest(self, texts: Offsets, names: Offsets) -> tuple[Offsets, Offsets]:
         """Takes the distinct (text, name) pairs found, and gives (text, record) pairs, both in order."""

@@ -67,7 +67,9 @@ def plan_partitions(pieces: Sequence[Piece], budget: float) -> list[list[Slice]]
 def build_index(records: Records, rules: Rules, budget: float, run_job: RunJob, cache: Workspace) -> IndexFiles:
     partitions = plan_partitions(records.pieces, budget)
     roles = {name: about.roles for name, about in rules.schema.types.items()}
-    key = fingerprint([each.name for each in records.sources], roles, rules.key_roles, rules.any_name, len(partitions))
+    key = fingerprint(
+        [each.name for each in records.sources], roles, rules.key_roles, rules.any_name, rules.level, len(partitions)
+    )
     index = IndexFiles(cache.at(key), len(partitions))
     indexing = Indexing(index, rules, tuple(piece for piece in records.pieces if piece.aliases))
     if tasks := [task for task in enumerate(partitions) if not index.work.has(f"partition-{task[0]}")]:

@@ -2,8 +2,9 @@
 
 import os
 import re
+from functools import cached_property
 from importlib.resources import files as package_files
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 import yaml
@@ -56,7 +57,7 @@ class EventType(_Strict, frozen=True):
     relations: dict[str, tuple[str, str]] = {}  # a relation's name, and the roles at its two ends
 
 
-class Schema(_Strict, frozen=True):
+class Schema(_Strict, frozen=True, dict=True):
     types: dict[str, EventType] = {}
     aliases: str | None = None  # path of a table: a name, then its other names, on each row
 
@@ -66,9 +67,13 @@ class Schema(_Strict, frozen=True):
 
     def entity_type_of_kind(self, kind: Kind) -> str:
         """Dates and numbers share the type that the schema gives to all of their kind, if it gives just one."""
-        roles = (role for event_type in self.types.values() for role in event_type.roles.values())
-        given = {role.entity_type for role in roles if role.kind == kind and role.entity_type}
-        return given.pop() if len(given) == 1 and kind != "name" else kind
+        return self._shared_entity_types[kind]
+
+    @cached_property
+    def _shared_entity_types(self) -> dict[Kind, str]:
+        roles = [role for event_type in self.types.values() for role in event_type.roles.values()]
+        given = {kind: {r.entity_type for r in roles if r.kind == kind and r.entity_type} for kind in get_args(Kind)}
+        return {kind: each.pop() if len(each) == 1 and kind != "name" else kind for kind, each in given.items()}
 
 
 def load_schema(path: str) -> Schema:

@@ -1,13 +1,14 @@
 """Finding a type's cues in a sentence."""
 
 import re
-from collections.abc import Sequence
-from itertools import compress, count
+from collections.abc import Mapping, Sequence
 
 from eventmill.labelers.evidence.words import stem
+from eventmill.labelers.segmenting import blanked
 from eventmill.schemas.documents import Span
 from eventmill.schemas.runs import Cue
 
+_ONLY_LETTERS = bytes(code if bytes([code]).isalpha() else ord(" ") for code in range(256))
 _IN_A_NAME = 0.7  # what a capitalised cue is worth inside a sentence: "Academy Award" tells, "Star Wars" does not
 
 
@@ -16,25 +17,49 @@ class FoundCue(Span, frozen=True):
     rank: int  # its place in the lexicon
 
 
+class _Spellings(dict[str, tuple[float, int] | None]):
+    """For each word met so far, the weight and rank of the cue that it is a form of."""
+
+    def __init__(self, by_stem: Mapping[str, tuple[float, int]]) -> None:
+        self._by_stem = by_stem
+
+    def __missing__(self, word: str) -> tuple[float, int] | None:
+        cue = self[word] = self._by_stem.get(stem(word)) if len(word) > 1 or not word.isascii() else None
+        return cue
+
+
 class CueFinder:
     """English words match by stem; Chinese words and phrases match as they are written."""
 
     def __init__(self, cues: Sequence[Cue]) -> None:
-        self._cues = {stem(cue.word): (cue.weight, rank) for rank, cue in reversed(list(enumerate(cues)))}
+        self._cues = _Spellings({stem(cue.word): (cue.weight, rank) for rank, cue in reversed(list(enumerate(cues)))})
         literal = sorted((cue.word for cue in cues if not re.fullmatch("[A-Za-z]+", cue.word)), key=len, reverse=True)
-        has_words = len(literal) < len(cues)
-        words = "|".join([*map(re.escape, literal), *["[A-Za-z]{2,}"] * has_words]) or "(?!)"
-        self._pattern = re.compile(f"({words})", re.I if any(word.lower() != word.upper() for word in literal) else 0)
+        self._has_words = len(literal) < len(cues)
+        self._phrases = re.compile("|".join(map(re.escape, literal)), re.I) if literal else None
 
     def find(self, sentence: str, offset: int) -> list[FoundCue]:
-        pieces = self._pattern.split(sentence)  # the words, and what stands between them
-        found, start, passed = [], 0, 0
-        for at in compress(count(1, 2), map(self._cues.__contains__, map(stem, pieces[1::2]))):
-            word, start, passed = pieces[at], start + len("".join(pieces[passed:at])), at
-            weight, rank = self._cues[stem(word)]
-            weight *= _IN_A_NAME if start and word[0].isupper() else 1
-            found.append(FoundCue(offset + start, offset + start + len(word), weight, rank))
-        return found
+        spans = [Span(*found.span()) for found in self._phrases.finditer(sentence)] if self._phrases else []
+        if self._has_words:
+            letters, at = f" {_letters(blanked(sentence, Span(0, len(sentence)), spans) if spans else sentence)} ", 0
+            for word in filter(self._cues.__getitem__, letters.split()):
+                at = letters.index(f" {word} ", at) + len(word)
+                spans.append(Span(at - len(word), at))
+        return [
+            FoundCue(
+                offset + span.start,
+                offset + span.end,
+                cue[0] * (_IN_A_NAME if span.start and sentence[span.start].isupper() else 1),
+                cue[1],
+            )
+            for span in sorted(spans)
+            if (cue := self._cues[sentence[span.start : span.end]])
+        ]
 
     def is_in(self, sentence: str) -> bool:
-        return not self._cues.keys().isdisjoint(map(stem, self._pattern.findall(sentence)))
+        has_word = self._has_words and any(map(self._cues.__getitem__, _letters(sentence).split()))
+        return has_word or bool(self._phrases and self._phrases.search(sentence))
+
+
+def _letters(sentence: str) -> str:
+    """With a space for all but English letters. Splitting this is several times as fast as a pattern for words."""
+    return sentence.encode("ascii", "replace").translate(_ONLY_LETTERS).decode()
