@@ -1,10 +1,12 @@
 """Checks and timings of the trainers, on a GPU if there is one: python benchmarks/trainers.py
 
 With no --run it makes its own data. Each line gives documents a second in training and in prediction, and the share of
-the device's measured matrix-product rate that the model's own products reach.
+the device's measured matrix-product rate that the model's own products reach. With no network, add --set encoder=none.
 """
 
 import argparse
+import json
+import re
 import tempfile
 import time
 from itertools import islice
@@ -14,17 +16,22 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 import eventmill
+from eventmill.examples import deals
 from eventmill.examples.announcements import stories
+from eventmill.schemas.documents import TimeLink, Trigger
 from eventmill.schemas.exchange.jsonl import write_jsonl
+from eventmill.trainers.document.recipes import RECIPES as DOCUMENT_MODELS
 from eventmill.trainers.hardware import mixed_precision, pick_device
 from eventmill.trainers.model_folder import load_model
 from eventmill.trainers.models import MODELS
 from eventmill.trainers.predicting import with_predictions
 
+TRIGGERS = re.compile("acquired|bought|purchase|snapped up|appointed|named")
 
-def made_up_run(folder, count):
+
+def made_up_announcements(count):
     """Three announcements make a document about as long as a real one. Only names are labelled, with no Beam."""
-    told, documents = stories(3 * count, seed=3), []
+    told = stories(3 * count, seed=3)
     for number in range(count):
         parts = list(islice(told, 3))
         text = "\n".join(story.text for story in parts)
@@ -40,9 +47,34 @@ def made_up_run(folder, count):
             for story in parts
             for name, cells in story.events
         ]
-        documents.append(eventmill.Document(str(number), text, events=tuple(events)))
-    write_jsonl(documents, str(folder / "made-up.jsonl"))
-    return eventmill.import_corpus(folder / "made-up.jsonl", "jsonl", folder / "run")
+        yield eventmill.Document(str(number), text, events=tuple(events))
+
+
+def made_up_news(count):
+    """Two deals in a row, with their triggers and the order in which the text puts them."""
+    items = map(json.loads, deals.example_files(3 * count)["gold.jsonl"].splitlines())
+    stated = ((item["text"].partition(". ")[0] + ". ", item["events"][0]) for item in items if item["events"])
+    for number in range(count):
+        (first, earlier), (second, later) = islice(stated, 2)
+        link, label = (("Later: ", "BEFORE"), ("Earlier: ", "AFTER"))[number % 2]
+        text, events = first + link + second, []
+        for shift, event in (0, earlier), (len(first + link), later):
+            verb = TRIGGERS.search(text, shift)
+            arguments = (
+                eventmill.Argument(a["start"] + shift, a["end"] + shift, a["role"], a["text"])
+                for a in event["arguments"]
+            )
+            events.append(eventmill.Event(event["type"], tuple(arguments), Trigger(*verb.span(), verb[0])))
+        yield eventmill.Document(str(number), text, events=tuple(events), time_links=(TimeLink(label, 0, 1),))
+
+
+def made_up_run(scratch, model):
+    make = made_up_announcements if model in DOCUMENT_MODELS else made_up_news
+    run = Path(scratch, make.__name__)
+    if not run.exists():
+        write_jsonl(make(2000), f"{run}.jsonl")
+        eventmill.import_corpus(f"{run}.jsonl", "jsonl", run)
+    return run
 
 
 def product_rate(device):
@@ -59,7 +91,7 @@ def product_rate(device):
 
 
 def training_operations(extractor, documents):
-    """Per document. Fused LSTMs are opaque to the counter, so theirs are counted from the weights they apply."""
+    """Per document. The counter cannot see into fused recurrent layers, so theirs are counted from their weights."""
     recurrent = []
     hooks = [
         module.register_forward_hook(
@@ -68,7 +100,7 @@ def training_operations(extractor, documents):
             )
         )
         for module in extractor.modules()
-        if isinstance(module, torch.nn.LSTM)
+        if isinstance(module, torch.nn.RNNBase)
     ]
     with FlopCounterMode(display=False) as counter:
         extractor.train()(
@@ -77,6 +109,17 @@ def training_operations(extractor, documents):
     for hook in hooks:
         hook.remove()
     return (counter.get_total_flops() + 6 * sum(recurrent)) / len(documents)
+
+
+def labels(extractor, documents):
+    """Without the confidences, which differ between precisions."""
+    return [
+        (
+            [(e.type, e.trigger, e.arguments) for e in each.events],
+            [(t.label, t.first, t.second) for t in each.time_links],
+        )
+        for _, each in with_predictions(extractor, documents)
+    ]
 
 
 def main():
@@ -94,9 +137,9 @@ def main():
         "| model | parameters | dev F1 | training | prediction | share of the product rate |\n|---|---|---|---|---|---|"
     )
     with tempfile.TemporaryDirectory() as scratch:
-        run = eventmill.open_run(options.run) if options.run else made_up_run(Path(scratch), 2000)
-        documents = list(islice(run.documents("test"), options.predict))
         for name in options.models:
+            run = eventmill.open_run(options.run or made_up_run(scratch, name))
+            documents = list(islice(run.documents("test"), options.predict))
             settings = {"evaluations": 1, "dev_documents": options.predict} | dict(
                 pair.split("=") for pair in options.set
             )
@@ -106,7 +149,7 @@ def main():
             extractor = load_model(f"{scratch}/model").extractor.to(device)
             list(with_predictions(extractor, islice(run.documents("dev"), options.predict)))  # to warm up
             began = time.perf_counter()
-            predicted = [events for _, events in with_predictions(extractor, documents)]
+            predicted = labels(extractor, documents)
             speed = len(documents) / (time.perf_counter() - began)
             share = training_operations(extractor, documents[:4]) * history.documents_per_second / rate
             cells = [
@@ -119,7 +162,7 @@ def main():
             ]
             print("|", " | ".join(map(str, cells)), "|")
             if device.type == "cuda":
-                on_cpu = [events for _, events in with_predictions(extractor.cpu(), documents[:50])]
+                on_cpu = labels(extractor.cpu(), documents[:50])
                 agreed = sum(mine == theirs for mine, theirs in zip(predicted, on_cpu, strict=False)) / len(on_cpu)
                 assert agreed >= 0.9, f"{name}: the GPU and the CPU agree on only {agreed:.0%} of documents"
 

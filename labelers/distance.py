@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
 from itertools import combinations, islice, product
 from typing import Any
 
+from eventmill.labelers import parsers
 from eventmill.schemas.documents import Language, Mention, Span
-from eventmill.schemas.errors import EventmillError, require
 
 MAX_DISTANCE = 2
 _MAX_CHOICES = 10_000
@@ -30,15 +29,8 @@ class Tree:
         return len(mine ^ theirs) if mine & theirs else len(self.tokens)
 
 
-@cache
 def load_parser(model: str | None, language: Language) -> Any:
-    name = model or f"{language}_core_web_sm"
-    try:
-        return require("spacy", "parse").load(name, exclude=["ner", "lemmatizer", "attribute_ruler", "tagger"])
-    except OSError:
-        raise EventmillError(
-            f"The spaCy model {name} is not installed. Run `python -m spacy download {name}`, or pass --parser."
-        ) from None
+    return parsers.load_parser(model or f"{language}_core_web_sm")
 
 
 def parse(parser: Any, sentences: Iterable[tuple[str, int]]) -> Iterator[Tree]:

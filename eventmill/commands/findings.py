@@ -100,7 +100,7 @@ def _bracketed(passage: Passage) -> str:
     marks = [(each.end, f"]{{{each.label}}}") for each in passage.highlights]
     marks += [(each.start, "[") for each in passage.highlights]
     text = passage.text
-    for at, mark in sorted(marks[::-1], key=lambda pair: -pair[0]):
+    for at, mark in sorted(marks, key=lambda pair: pair[0])[::-1]:
         text = text[: at - passage.start] + mark + text[at - passage.start :]
     return "… " * passage.starts_midway + text + " …" * passage.ends_midway
 

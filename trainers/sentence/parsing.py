@@ -1,33 +1,18 @@
-"""Dependency parses for JRNN, from a spaCy model that is loaded only if one is asked for."""
+"""Dependency parses for JRNN, on the model's own words."""
 
 from collections.abc import Sequence
-from functools import cache
-from typing import Any
 
 import numpy as np
 
-from eventmill.schemas.errors import EventmillError, require
+from eventmill.labelers.parsers import load_parser
 from eventmill.trainers.sentence.examples import Example, Parse
-
-
-@cache
-def load_parser(name: str) -> Any:
-    try:
-        parser = require("spacy", "parse").load(name, exclude=["ner", "lemmatizer", "attribute_ruler"])
-    except OSError:
-        raise EventmillError(
-            f"The spaCy model {name} is not installed. Run `python -m spacy download {name}`."
-        ) from None
-    if not parser.has_pipe("parser"):
-        raise EventmillError(f"The spaCy model {name} has no parser. Use one such as en_core_web_sm.")
-    return parser
 
 
 def add_parses(name: str, examples: Sequence[Example]) -> None:
     """Each word takes the parser's token in which it starts."""
     unparsed = [example for example in examples if not example.parse]
     texts = (example.text[example.words.starts[0] : example.words.ends[-1]] for example in unparsed)
-    for example, parsed in zip(unparsed, load_parser(name).pipe(texts), strict=True):
+    for example, parsed in zip(unparsed, load_parser(name, with_tags=True).pipe(texts), strict=True):
         offsets = [token.idx for token in parsed]
         tokens = np.searchsorted(offsets, example.words.starts - example.words.starts[0], "right") - 1
         example.parse = Parse(

@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from eventmill.labelers.parsers import load_parser
 from eventmill.schemas.documents import Document
 from eventmill.schemas.errors import EventmillError
 from eventmill.trainers.predicting import bare, with_predictions
@@ -17,7 +18,6 @@ from eventmill.trainers.sentence.jrnn import Jrnn
 from eventmill.trainers.sentence.keyarg import KeyArgumentTagger
 from eventmill.trainers.sentence.model import SentenceExtractor
 from eventmill.trainers.sentence.oneie import OneIe
-from eventmill.trainers.sentence.parsing import load_parser
 from eventmill.trainers.sentence.scoring import event_items, graph_items, score_sentences
 from eventmill.trainers.sentence.vectors import vector_width, vocabulary_with_vectors
 
@@ -27,17 +27,8 @@ _STRUCTURAL = (
     *("joined_layers", "reread_width"),
 )
 _DECODING = (
-    *(
-        "split_events",
-        "further_lead",
-        "decoding",
-        "margin",
-        "margin_per_token",
-        "max_solutions",
-        "least_chance",
-        "trigger_chance",
-    ),
-    *("role_bias", "global_features", "beam", "node_choices", "edge_choices", "beam_margin"),
+    *("split_events", "further_lead", "decoding", "margin", "margin_per_token", "max_solutions", "least_chance"),
+    *("trigger_chance", "role_bias", "global_features", "beam", "node_choices", "edge_choices", "beam_margin"),
 )
 _DEFAULT = {"epochs": 20, "batch_tokens": 1000, "learning_rate": 3e-3, "evaluations": 8, "dev_documents": 1000}
 _WITH_ENCODER = {"layers": 1, "epochs": 10, "dropout": 0.25, "batch_tokens": 600, "learning_rate": 2e-3}
@@ -158,7 +149,7 @@ def _lacks(learns_relations: bool, material: Material) -> str | None:
 def _survey(config: SentenceConfig, material: Material, known: Inventory | None) -> Inventory:
     by_importance = isinstance(config, KeyArgumentConfig) and config.key_roles == "importance"
     if not known and isinstance(config, JrnnConfig) and config.parser:
-        known = Inventory(dependencies=tuple(load_parser(config.parser).get_pipe("parser").labels))
+        known = Inventory(dependencies=tuple(load_parser(config.parser, with_tags=True).get_pipe("parser").labels))
     return extend_inventory(known or Inventory(), material.sample(), given_frames(material.manifests, by_importance))
 
 
