@@ -7,8 +7,9 @@ from eventmill.trainers.document import recipes as document
 from eventmill.trainers.recipe import Material, Recipe, Values
 from eventmill.trainers.sentence import recipes as sentence
 from eventmill.trainers.settings import LoopConfig, apply_settings
+from eventmill.trainers.temporal import recipes as temporal
 
-MODELS: dict[str, Recipe[Any, Any]] = {**document.RECIPES, **sentence.RECIPES}
+MODELS: dict[str, Recipe[Any, Any]] = {**document.RECIPES, **sentence.RECIPES, **temporal.RECIPES}
 
 
 def recipe_of(name: str) -> Recipe[Any, Any]:

@@ -1,0 +1,101 @@
+"""What a labelled document teaches: a tag for each word whose status is known, and a label for each linked pair."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from eventmill.schemas.documents import Document, Span
+from eventmill.schemas.errors import EventmillError
+from eventmill.schemas.time_order import INVERSE, anchors, telling_arguments
+from eventmill.trainers.temporal.rules import LABELS, Flags
+from eventmill.trainers.temporal.windows import Layout, Window
+from eventmill.trainers.tokens import Integers
+
+OUTSIDE, BEGINS, CONTINUES, UNKNOWN = 0, 1, 2, -100
+_FUNCTION_WORDS = (
+    "a an the this that these those some any each every no not all both and or but nor if than as so of in on at to by "
+    "for from with without into onto over under between among through during before after until since about against "
+    "i me my we us our you your he him his she her it its they them their who whom whose which what when where while "
+    "there then also very s will would can could shall should might must "
+    "的 了 在 是 与 和 及 或 于 将 已 对 向 为 以 从 被 把 其 该 这 那 也 又 而 但 等 之 所 年 月 日"
+)
+_NEVER_TRIGGERS = frozenset(_FUNCTION_WORDS.split())
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    window: Window
+    tags: Integers  # [words]
+    eventless: Flags  # [words]: whether the word's sentence has no event
+    links: dict[tuple[int, int], int]  # by the window's words
+
+    def __len__(self) -> int:
+        return len(self.window)
+
+
+def is_generated(document: Document) -> bool:
+    return any(event.source == "generated" for event in document.events)
+
+
+def is_usable(document: Document) -> bool:
+    """A generated document is worth its encoding only for its links."""
+    return any(placed_links(document)) if is_generated(document) else bool(document.events)
+
+
+def placed_links(document: Document) -> Iterator[tuple[Span, Span, str]]:
+    """The links by where their events lie, in text order. Those between events on one trigger have no place."""
+    places = anchors(document.events) if document.time_links else []
+    for link in document.time_links:
+        if link.label not in INVERSE or not (0 <= link.first < len(places) and 0 <= link.second < len(places)):
+            raise EventmillError(
+                f"Document {document.id!r} has the time link {link.first} {link.label} {link.second}. Its ends must "
+                f"number the document's {len(places)} events from 0, and its label be one of: {', '.join(INVERSE)}."
+            )
+        first, second = places[link.first], places[link.second]
+        if first and second and not first.overlaps(second):
+            yield (first, second, link.label) if first.start < second.start else (second, first, INVERSE[link.label])
+
+
+def known_non_events(document: Document) -> Callable[[Span], bool]:
+    """Whether a word that no event lies on is surely none. Tables lack most events, so any verb may be one."""
+    doubted = bytearray(len(document.text))
+    for span in (*document.uncertain, *(s for s in document.sentences if s.label in ("uncertain", "unused"))):
+        doubted[span.start : span.end] = b"\1" * (span.end - span.start)
+    if not is_generated(document):
+        return lambda word: not doubted[word.start]
+    # An event with no trigger lies on its telling argument, so those are not counter-examples.
+    telling = {name.text for name in telling_arguments(document.events) if name}
+    arguments = (argument for event in document.events for argument in event.arguments if argument.text not in telling)
+    in_values = {at for each in arguments for span in (each, *each.mentions) for at in range(span.start, span.end)}
+
+    def cannot_be_trigger(word: Span) -> bool:
+        text = document.text[word.start : word.end]
+        return word.start in in_values or not text[:1].isalpha() or text.lower() in _NEVER_TRIGGERS
+
+    return cannot_be_trigger
+
+
+def make_examples(document: Document, layout: Layout) -> list[Example]:
+    is_none = known_non_events(document)
+    words = map(Span, layout.starts.tolist(), layout.ends.tolist())
+    tags = np.array([OUTSIDE if is_none(word) else UNKNOWN for word in words], dtype=np.int64)
+    events = [found for place in anchors(document.events) if place and (found := layout.words_of(place))]
+    tags[[word for event in events for word in event]] = CONTINUES
+    tags[[event[0] for event in events]] = BEGINS
+    eventless = ~np.isin(layout.sentences, layout.sentences[tags == BEGINS])
+    links: dict[int, dict[int, int]] = {}
+    for first, second, label in placed_links(document):
+        if (left := layout.words_of(first)) and (right := layout.words_of(second)) and left[0] < right[0]:
+            links.setdefault(left[0], {}).setdefault(right[0], LABELS.index(label))
+    examples = []
+    for window in layout.windows:
+        start, stop = window.words.start, window.words.stop
+        inside = {
+            (i - start, j - start): label
+            for i in range(start, stop)
+            for j, label in links.get(i, {}).items()
+            if j < stop
+        }
+        examples.append(Example(window, tags[start:stop], eventless[start:stop], inside))
+    return [example for example in examples if example.links] if is_generated(document) else examples

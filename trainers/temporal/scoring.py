@@ -1,0 +1,105 @@
+"""Scores for events and time links. An event is found if a trigger overlaps it; a link, if both its events are."""
+
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from eventmill.labelers.segmenting import split_sentences
+from eventmill.schemas.documents import Document, Span
+from eventmill.schemas.time_order import anchors
+from eventmill.trainers.scoring import Protocol, Report, Trial, make_report, score_counts
+from eventmill.trainers.temporal.examples import is_generated, known_non_events, placed_links
+
+
+class Pairing(NamedTuple):
+    """Two places in text order, with their gold and their predicted label. None is no link."""
+
+    first: Span
+    second: Span
+    gold: str | None
+    predicted: str | None
+
+
+class _Judge:
+    """Which predictions in one document can be called right or wrong."""
+
+    def __init__(self, gold: Document, predicted: Document, protocol: Protocol) -> None:
+        self.events, self.found = _places(gold), _places(predicted)
+        self.partners = _partners(self.events, self.found)
+        self.links = {(_plain(first), _plain(second)): label for first, second, label in placed_links(gold)}
+        self._is_none, self._is_generated = known_non_events(gold), is_generated(gold)
+        self._starts = [sentence.start for sentence in split_sentences(gold.text)]
+        # The paper reads only the one or two sentences that hold a gold link.
+        self._windows = {self._window(*pair) for pair in self.links} if protocol == "paper" else None
+        self._read = {line for window in self._windows or () for line in window}
+
+    def _window(self, *places: Span) -> tuple[int, ...]:
+        return tuple(bisect_right(self._starts, place.start) for place in places)
+
+    def is_read(self, place: Span) -> bool:
+        return self._windows is None or self._window(place)[0] in self._read
+
+    def counts_event(self, place: Span) -> bool:
+        return self.is_read(place) and (place in self.partners or self._is_none(place))
+
+    def counts_extra_link(self, first: Span, second: Span) -> bool:
+        if self._is_generated or not all(end in self.partners or self._is_none(end) for end in (first, second)):
+            return False
+        return self._windows is None or self._window(first, second) in self._windows
+
+    def pair_links(self, predicted: Document) -> Iterator[Pairing]:
+        missed = dict(self.links)
+        for *ends, label in placed_links(predicted):
+            first, second = map(_plain, ends)
+            pair = self.partners.get(first, first), self.partners.get(second, second)
+            if pair in missed:
+                yield Pairing(*pair, missed.pop(pair), label)
+            elif self.counts_extra_link(first, second):
+                yield Pairing(*pair, None, label)
+        yield from (Pairing(*pair, label, None) for pair, label in missed.items())
+
+
+def _plain(span: Span) -> Span:
+    return Span(span.start, span.end)
+
+
+def _places(document: Document) -> list[Span]:
+    return sorted({_plain(place) for place in anchors(document.events) if place})
+
+
+def _partners(gold: Sequence[Span], predicted: Sequence[Span]) -> dict[Span, Span]:
+    """Each gold place takes the first free prediction that overlaps it."""
+    partners, at = {}, 0
+    for place in gold:
+        while at < len(predicted) and predicted[at].end <= place.start:
+            at += 1
+        if at < len(predicted) and predicted[at].overlaps(place):
+            partners[predicted[at]] = place
+            at += 1
+    return partners
+
+
+def pair_links(gold: Document, predicted: Document, protocol: Protocol = "strict") -> Iterator[Pairing]:
+    return _Judge(gold, predicted, protocol).pair_links(predicted)
+
+
+def score_links(pairs: Iterable[tuple[Document, Document]], trial: Trial) -> Report:
+    by_label: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    events: Counter[str] = Counter()
+    documents = 0
+    for gold, predicted in pairs:
+        documents += 1
+        judge = _Judge(gold, predicted, trial.protocol)
+        counted = list(filter(judge.counts_event, judge.found))
+        right = sum(place in judge.partners for place in counted)
+        events.update(right=right, predicted=len(counted), gold=sum(map(judge.is_read, judge.events)))
+        for pairing in judge.pair_links(predicted):
+            if pairing.gold:
+                by_label[pairing.gold].update(gold=1, right=int(pairing.gold == pairing.predicted))
+            if pairing.predicted:
+                by_label[pairing.predicted].update(predicted=1)
+    definite = sum((counts for label, counts in by_label.items() if label != "VAGUE"), Counter[str]())
+    totals = {"events": events, "links": sum(by_label.values(), Counter[str]()), "links without VAGUE": definite}
+    tasks = {name: score_counts(counts) for name, counts in totals.items()}
+    return make_report(trial, documents, by_label, unit="time links", tasks=tasks)
