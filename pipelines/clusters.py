@@ -70,7 +70,7 @@ class Cluster:
             self._flags += ["--direct_running_mode=in_memory", "--direct_num_workers=1"]
         if options.name == "dataflow":
             _check_dataflow(PipelineOptions(self._flags))
-        self._pipeline("check")
+        self._pipeline("check", "--dry_run=true")  # or Beam would already ask Cloud Storage about the buckets
         self._scratch = TemporaryDirectory()
 
     def _has(self, *names: str) -> bool:
@@ -115,8 +115,8 @@ class Cluster:
                 if result and self.options.name == "dask":
                     result.client.close()
 
-    def _pipeline(self, job_name: str) -> beam.Pipeline:
-        options = PipelineOptions(self._flags)
+    def _pipeline(self, job_name: str, *more_flags: str) -> beam.Pipeline:
+        options = PipelineOptions([*self._flags, *more_flags])
         cloud = options.view_as(GoogleCloudOptions)
         cloud.job_name = f"{cloud.job_name or self._run_name}-{job_name.lower().replace(' ', '-')}"
         # The user's functions travel with the job. Their whole script need not, and would have to load on the workers.

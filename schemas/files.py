@@ -39,6 +39,7 @@ _SNIFFED_BYTES = 1 << 20
 _LONGEST_HEAD = 1 << 10  # a shorter start of a file is taken to be all of it, and must end on a whole character
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile)
+_REACHED: set[object] = set()
 
 
 class InputFile(Struct, frozen=True):
@@ -55,6 +56,12 @@ def locate(path: str) -> tuple[Any, str]:
         filesystem, inner = fsspec.url_to_fs(path)
     except (ImportError, ValueError) as error:
         raise EventmillError(f"{path}: {error}. For gs:// paths, run: pip install '.[gcp]'") from None
+    if not is_local(path) and filesystem not in _REACHED:
+        try:
+            filesystem.exists(inner)
+        except Exception as error:  # each store's library has errors of its own
+            raise EventmillError(f"{path} cannot be reached ({error}). Check the path, and your credentials.") from None
+        _REACHED.add(filesystem)
     return filesystem, inner
 
 
@@ -191,18 +198,18 @@ def members(path: str) -> Iterator[tuple[str, IO[bytes]]]:
             with zipfile.ZipFile(seekable(stream, path)) as zipped:
                 for entry in zipped.infolist():
                     if not entry.is_dir() and not _is_hidden(entry.filename):
-                        yield f"{path}/{entry.filename}", _decompressed(zipped.open(entry), entry.filename)
+                        yield f"{path}/{entry.filename}", _through_codec(zipped.open(entry), entry.filename)
             return
         with tarfile.open(fileobj=stream, mode="r:*") as tar:
             for member in tar:
                 if member.isfile() and not _is_hidden(member.name) and (inside := tar.extractfile(member)):
-                    yield f"{path}/{member.name}", _decompressed(inside, member.name)
+                    yield f"{path}/{member.name}", _through_codec(inside, member.name)
             while tar.fileobj and tar.fileobj.read(1 << 20):  # a cut between two members shows only at the end
                 pass
 
 
-def _decompressed(stream: IO[bytes], name: str) -> IO[bytes]:
-    return cast(IO[bytes], fsspec.compression.compr[name_parts(name)[2]](stream, mode="rb"))
+def _through_codec(stream: IO[bytes], name: str, mode: str = "rb") -> IO[bytes]:
+    return cast(IO[bytes], fsspec.compression.compr[name_parts(name)[2]](stream, mode=mode))
 
 
 @contextmanager
@@ -224,9 +231,10 @@ def replacing(path: str) -> Iterator[IO[bytes]]:
     temporary = f"{folder}/.{name}.{uuid.uuid4().hex}"
     try:
         filesystem.makedirs(folder, exist_ok=True)
-        with filesystem.open(temporary, "wb", compression=name_parts(path)[2]) as stream:
+        # A compressor leaves its file open, and an upload is not there until it is closed.
+        with filesystem.open(temporary, "wb") as raw, _through_codec(raw, path, "wb") as stream:
             yield stream
-        filesystem.mv(temporary, inner)
+        move(filesystem.unstrip_protocol(temporary), path)
     except OSError as error:
         if error.errno not in _NO_ROOM:
             raise
@@ -253,7 +261,11 @@ def move(source: str, target: str) -> None:
     """Within one file system."""
     (filesystem, inner), outer = locate(source), locate(target)[1]
     filesystem.makedirs(posixpath.dirname(outer), exist_ok=True)
-    filesystem.mv(inner, outer)
+    if is_local(target):
+        filesystem.mv(inner, outer)
+    else:  # `mv` would read brackets in the path as a glob
+        filesystem.cp_file(inner, outer)
+        filesystem.rm_file(inner)
 
 
 def list_files(folder: str) -> list[str]:

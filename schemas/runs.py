@@ -139,7 +139,8 @@ class RunFolder(OutputFolder):
         """Returns False, and writes nothing, if the user has a file of that name."""
         path, content = f"{self.path}/{name}", text.encode(errors="replace")
         if is_free := not files.exists(path) or _is_stamped(path):
-            files.write_bytes(path, content + _stamp(content))
+            files.write_bytes(draft := f"{self.work}/{name}", content + _stamp(content))
+            files.move(draft, path)  # so that a killed writer leaves nothing beside the shards
         return is_free
 
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import IO, NamedTuple
+from typing import NamedTuple
 from xml.etree import ElementTree
 
 from msgspec.structs import replace
@@ -13,6 +13,7 @@ from eventmill.schemas import files
 from eventmill.schemas.corpus import SPLIT_NAMES
 from eventmill.schemas.documents import Document, Event, Split, TimeLink, Trigger, stable_hash
 from eventmill.schemas.errors import EventmillError
+from eventmill.schemas.exchange.texts import read_texts
 from eventmill.schemas.time_order import INVERSE
 
 _MARKUP, _LISTS = ("tml", "xml"), ("txt", "tsv", "merged")
@@ -68,13 +69,13 @@ class _Corpus:
 def read_timeml(inputs: Sequence[files.InputFile], lost: Counter[str]) -> Iterator[tuple[str, Document]]:
     """Link files, if there are any, replace the TLINKs and say which documents and events belong to the corpus."""
     corpus = _Corpus()
-    for name, stream in _streams([file.path for file in inputs]):
+    for name, content in read_texts(inputs, (*_MARKUP, *_LISTS)):
         if files.format_of(name) in _MARKUP:
-            marked = _read_markup(name, stream)
+            marked = _read_markup(name, content)
             if corpus.marked.setdefault(marked.document.id, marked) is not marked:
                 raise EventmillError(f"{name}: a second document has the id {marked.document.id!r}. Give each its own.")
-        elif files.format_of(name) in _LISTS and files.name_parts(name)[0].lower() != "readme":
-            _read_list(name, stream, corpus)
+        elif files.name_parts(name)[0].lower() != "readme":
+            _read_list(name, content, corpus)
     if len(corpus.link_files) > 1:
         raise EventmillError(
             f"{corpus.link_files[4]} has TB-Dense links and {corpus.link_files[6]} has MATRES links, "
@@ -94,21 +95,11 @@ def read_timeml(inputs: Sequence[files.InputFile], lost: Counter[str]) -> Iterat
         yield marked.path, replace(document, split=corpus.splits.get(name))
 
 
-def _streams(paths: Sequence[str]) -> Iterator[tuple[str, IO[bytes]]]:
-    for path in paths:
-        if files.format_of(path) in files.ARCHIVES:
-            yield from files.members(path)
-        else:
-            with files.open_binary(path) as stream:
-                yield path, stream
-
-
-def _read_markup(name: str, stream: IO[bytes]) -> _Marked:
-    with files.reading(name), files.as_text(stream, name) as decoded:
-        try:
-            root = ElementTree.fromstring(decoded.read().lstrip())
-        except ElementTree.ParseError as error:
-            raise EventmillError(f"{name}: this is not well-formed XML ({error}). Mend it there.") from None
+def _read_markup(name: str, content: str) -> _Marked:
+    try:
+        root = ElementTree.fromstring(content.lstrip())
+    except ElementTree.ParseError as error:
+        raise EventmillError(f"{name}: this is not well-formed XML ({error}). Mend it there.") from None
     if root.tag != "TimeML":
         raise EventmillError(f"{name}: the root element is <{root.tag}>, not <TimeML>. Leave the file out.")
     events: dict[str, Event] = {}
@@ -143,32 +134,31 @@ def _text_of(element: ElementTree.Element, start: int, events: dict[str, Event])
     return text
 
 
-def _read_list(name: str, stream: IO[bytes], corpus: _Corpus) -> None:
+def _read_list(name: str, content: str, corpus: _Corpus) -> None:
     """A file of links, or of the ids of the documents in the split that its name gives."""
     words = re.findall("[a-z]+", files.name_parts(name)[0].lower())
     split = next((SPLIT_NAMES[word] for word in words if word in SPLIT_NAMES), None)
-    with files.reading(name), files.as_text(stream, name) as lines:
-        for line, row in enumerate(lines, 1):
-            cells = [cell.strip() for cell in row.strip().split("\t")] if "\t" in row else row.split()
-            if not any(cells):
+    for line, row in enumerate(content.splitlines(), 1):
+        cells = [cell.strip() for cell in row.strip().split("\t")] if "\t" in row else row.split()
+        if not any(cells):
+            continue
+        document = cells[0].removesuffix(".tml")
+        if split:
+            corpus.splits[document] = split
+            if len(cells) == 1:
                 continue
-            document = cells[0].removesuffix(".tml")
-            if split:
-                corpus.splits[document] = split
-                if len(cells) == 1:
-                    continue
-            if not (label := _LINK_LABELS.get(len(cells), {}).get(cells[-1])):
-                raise EventmillError(
-                    f"{name}:{line}: {row.strip()[:80]!r} is neither a TB-Dense link (document, id, id, one of "
-                    "b a i ii s v) nor a MATRES link (document, verb, verb, number, number, one of BEFORE AFTER EQUAL "
-                    "VAGUE). A list of documents needs train, dev or test in its name."
-                )
-            corpus.link_files.setdefault(len(cells), name)
-            first, second = cells[-3:-1]
-            if len(cells) == 6:
-                first, second = f"ei{first}", f"ei{second}"
-                corpus.splits.setdefault(document, "test" if "platinum" in words else _train_or_dev(document))
-            corpus.links[document].append(_Link(first, second, label))
+        if not (label := _LINK_LABELS.get(len(cells), {}).get(cells[-1])):
+            raise EventmillError(
+                f"{name}:{line}: {row.strip()[:80]!r} is neither a TB-Dense link (document, id, id, one of "
+                "b a i ii s v) nor a MATRES link (document, verb, verb, number, number, one of BEFORE AFTER EQUAL "
+                "VAGUE). A list of documents needs train, dev or test in its name."
+            )
+        corpus.link_files.setdefault(len(cells), name)
+        first, second = cells[-3:-1]
+        if len(cells) == 6:
+            first, second = f"ei{first}", f"ei{second}"
+            corpus.splits.setdefault(document, "test" if "platinum" in words else _train_or_dev(document))
+        corpus.links[document].append(_Link(first, second, label))
 
 
 def _train_or_dev(document: str) -> Split:

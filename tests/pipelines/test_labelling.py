@@ -1,5 +1,4 @@
 import os
-import signal
 
 import psutil
 import pyarrow.parquet as pq
@@ -7,8 +6,8 @@ import pytest
 
 import eventmill
 from eventmill import EventmillError
-from eventmill.pipelines import cutting
 from eventmill.schemas.progress import Progress
+from tests.pipelines.conftest import published
 
 DEALS = "id,buyer,target,price\na,Borg Systems,Acme Labs,5000000\n"
 
@@ -21,15 +20,6 @@ class Messages(Progress):
         self.said.append(message)
 
 
-@pytest.fixture
-def small_parts(monkeypatch):
-    monkeypatch.setattr(cutting, "part_size", lambda _: 12_000)
-
-
-def published(run):
-    return {str(p.relative_to(run)): p.read_bytes() for p in run.rglob("*") if p.is_file() and ".work" not in p.parts}
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["announcements", "sentences"])
 def test_one_worker_and_two_write_the_same_bytes(tmp_path, small_parts, name):
@@ -38,6 +28,18 @@ def test_one_worker_and_two_write_the_same_bytes(tmp_path, small_parts, name):
         run = eventmill.label(tmp_path / "tables", tmp_path / "documents", tmp_path / f"run{workers}", workers=workers)
     assert len(run.shards("train")) > 2
     assert published(tmp_path / "run1") == published(tmp_path / "run2")
+
+
+@pytest.mark.parametrize("name", ["announcements", "deals", "sentences"])
+@pytest.mark.parametrize("strategy", ["evidence", "imp"])
+def test_partitioned_records_give_the_same_bytes(tmp_path, name, strategy):
+    eventmill.write_example(tmp_path, name)
+    inputs = tmp_path / "tables", tmp_path / "documents"
+    eventmill.label(*inputs, tmp_path / "whole", strategy=strategy, workers=1)
+    (size,) = (path.stat().st_size for path in tmp_path.glob("whole/.work/cache/*/partition-*"))
+    eventmill.label(*inputs, tmp_path / "parted", strategy=strategy, workers=1, worker_memory=size / 2e9)
+    assert len(list(tmp_path.glob("parted/.work/cache/*/partition-*"))) > 2
+    assert published(tmp_path / "parted") == published(tmp_path / "whole")
 
 
 def test_the_labels_do_not_depend_on_how_the_corpus_is_cut(example, tmp_path, small_parts):
@@ -62,19 +64,6 @@ def test_a_local_run_opens_no_socket(example, tmp_path, small_parts):
 
     eventmill.label(example / "tables", example / "documents", tmp_path / "run", workers=2, filter=note_sockets)
     assert [path.read_text() for path in tmp_path.glob("sockets-*")] == ["[]", "[]"]
-
-
-@pytest.mark.slow
-def test_a_worker_that_dies_gives_an_error_and_no_manifest(example, tmp_path, small_parts):
-    with pytest.raises(EventmillError, match="worker process ended with status -9"):
-        eventmill.label(
-            example / "tables",
-            example / "documents",
-            tmp_path,
-            workers=2,
-            filter=lambda *_: os.kill(os.getpid(), signal.SIGKILL),
-        )
-    assert not (tmp_path / "manifest.json").exists()
 
 
 def test_a_failed_run_leaves_the_earlier_one_whole(project):

@@ -1,0 +1,36 @@
+import socket
+from pathlib import Path
+
+import pytest
+
+from eventmill.pipelines import cutting
+
+
+def published(run, folder=""):
+    root = Path(run, folder)
+    return {str(p.relative_to(root)): p.read_bytes() for p in root.rglob("*") if p.is_file() and ".work" not in p.parts}
+
+
+@pytest.fixture
+def small_parts(monkeypatch):
+    monkeypatch.setattr(cutting, "part_size", lambda _: 12_000)
+
+
+@pytest.fixture
+def only_loopback(monkeypatch):
+    """Google's libraries look for credentials and call Cloud Storage on their own."""
+
+    def guarded(call, host_of):
+        def guard(*arguments, **options):
+            if host_of(arguments) != "127.0.0.1":
+                raise OSError("this test has no network")
+            return call(*arguments, **options)
+
+        return guard
+
+    monkeypatch.setenv("NO_GCE_CHECK", "true")
+    monkeypatch.setenv("GCE_METADATA_HOST", "127.0.0.1")
+    monkeypatch.setenv("GCE_METADATA_IP", "127.0.0.1")
+    monkeypatch.setattr("apache_beam.internal.gcp.auth.get_service_credentials", lambda *_: None)
+    monkeypatch.setattr(socket, "getaddrinfo", guarded(socket.getaddrinfo, lambda arguments: arguments[0]))
+    monkeypatch.setattr(socket.socket, "connect", guarded(socket.socket.connect, lambda arguments: arguments[1][0]))
