@@ -1,5 +1,9 @@
-"""Time and memory of `eventmill label`, beside the usual spaCy script: python benchmarks/label_speed.py"""
+"""Time and memory of `eventmill label`, beside the usual spaCy script: python benchmarks/label_speed.py FOLDER [NAME...]
 
+FOLDER keeps the larger inputs, which take some minutes to make.
+"""
+
+import argparse
 import os
 import subprocess
 import sys
@@ -9,10 +13,13 @@ from contextlib import suppress
 from pathlib import Path
 
 import psutil
-from shared_data import TASKS, about, inputs, run_script
+from larger_inputs import MAKERS, made
+from shared_data import TASKS, inputs, run_script
 
 import eventmill
-from eventmill.examples.announcements import example_files
+
+NAMES = ["example", "chfinann", "contracts", "fewfc", "wikipedia", *MAKERS]
+TIMES_WIKIPEDIA = {"wikipedia": 1, "small_files": 1, "tenfold": 10, "tenfold_new_names": 10}
 
 
 def timed(tables, documents, out, *options):
@@ -23,39 +30,39 @@ def timed(tables, documents, out, *options):
     while process.poll() is None:
         with suppress(psutil.NoSuchProcess):
             peak = max(peak, sum(each.memory_info().rss for each in [process, *process.children()]))
-        time.sleep(0.1)
+        with suppress(psutil.TimeoutExpired):
+            process.wait(0.2)
     assert process.returncode == 0
     return time.perf_counter() - began, peak / 1e9
 
 
-def report(name, seconds, memory):
-    print(f"| {name} | {seconds:.1f} | {memory:.1f} |", flush=True)
+def inputs_of(name, folder):
+    if name == "example":
+        eventmill.write_example(folder / name)
+        return folder / name / "tables", folder / name / "documents"
+    return made(folder, name) if name in MAKERS else inputs(name)
 
 
 def main():
-    print("| input | seconds | GB |\n|---|---|---|")
-    with tempfile.TemporaryDirectory() as folder:
-        scratch = Path(folder)
-        eventmill.write_example(scratch / "example")
-        report(
-            "the bundled example", *timed(scratch / "example/tables", scratch / "example/documents", scratch / "run")
-        )
-        for count in (2000, 20_000):
-            for name, text in example_files(count).items():
-                (path := scratch / str(count) / name).parent.mkdir(parents=True, exist_ok=True)
-                path.write_text(text, encoding="utf-8")
-            made = scratch / str(count)
-            report(f"{count:,} made-up announcements", *timed(made / "tables", made / "documents", made / "run"))
-        for task in ("chfinann", "contracts", "fewfc", "wikipedia"):
-            seconds, memory = timed(*inputs(task), scratch / task, "--level", about(task)["level"])
-            report(task, seconds, memory)
-        report(
-            "wikipedia again, new threshold",
-            *timed(*inputs(task), scratch / task, "--level", "sentence", "--min-confidence", "0.8"),
-        )
-    peer = run_script("yardsticks/speed.py", TASKS / task, "spacy")
-    ideal = peer["tables_s"] + peer["corpus_s"] / os.cpu_count()
-    print(f"\nspaCy on wikipedia, given {os.cpu_count()} perfect cores: {ideal:.1f} s, {ideal / seconds:.1f}x ours")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("names", nargs="*", default=NAMES)
+    options = parser.parse_args()
+    if TIMES_WIKIPEDIA.keys() & options.names:
+        print("spaCy:", peer := run_script("yardsticks/speed.py", TASKS / "wikipedia", "spacy"))
+    print("| input | documents | records | events | seconds | GB | times as fast as spaCy |\n|" + "---|" * 7)
+    for name in options.names:
+        paths = inputs_of(name, options.folder)
+        with tempfile.TemporaryDirectory() as out:
+            seconds, memory = timed(*paths, out)
+            counts, ratio = eventmill.open_run(out).manifest.counts, ""
+            if times := TIMES_WIKIPEDIA.get(name):
+                ratio = f"{(peer['tables_s'] + times * peer['corpus_s'] / os.cpu_count()) / seconds:.1f}"
+            sizes = counts.documents_read, sum(counts.records.values()), sum(counts.events.values())
+            print(f"| {name} |", *(f"{n:,} |" for n in sizes), f"{seconds:.1f} | {memory:.2f} | {ratio} |", flush=True)
+            if name == "wikipedia":
+                again = timed(*paths, out, "--min-confidence", "0.8")
+                print("| wikipedia again, with another threshold | | | | {:.1f} | {:.2f} | |".format(*again))
 
 
 if __name__ == "__main__":

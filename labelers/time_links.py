@@ -47,8 +47,10 @@ def _are_one(first: tuple[Candidate, Event], second: tuple[Candidate, Event], la
     (record, event), (other_record, other) = first, second
     if record.record == other_record.record:
         return True
-    shared = event.trigger is not None and event.trigger == other.trigger
-    return shared and event.type != other.type and label in ("SIMULTANEOUS", "VAGUE")
+    if event.type == other.type or label not in ("SIMULTANEOUS", "VAGUE"):
+        return False
+    shared = sum(any(map(argument.overlaps, other.arguments)) for argument in event.arguments)
+    return shared >= 2 or (event.trigger is not None and event.trigger == other.trigger)
 
 
 def _period(schema: Schema, record: Candidate) -> Period | None:

@@ -8,7 +8,7 @@ from eventmill.labelers.candidates import Candidate, Match
 from eventmill.labelers.dates import parse_date
 from eventmill.labelers.periods import certain_order, period_of
 from eventmill.labelers.time_links import link_events
-from eventmill.schemas.documents import Event, Span, Trigger
+from eventmill.schemas.documents import Argument, Event, Span, Trigger
 from eventmill.schemas.event_schema import EventType, Role, Schema
 from eventmill.schemas.time_order import INVERSE, sound_triangles
 
@@ -135,5 +135,17 @@ def test_one_happening_is_not_linked_to_itself(record, kind, linked):
     found = [
         (Candidate(number, name, "", False, matches), Event(name, (), Trigger(0, 4, "sold")))
         for number, name in ((0, "point"), (record, kind))
+    ]
+    assert bool(link_events(schema, [Span(0, 9)], found)) == linked
+
+
+@pytest.mark.parametrize(("kind", "shared", "linked"), [("sale", 2, False), ("sale", 1, True), ("point", 2, True)])
+def test_two_types_with_the_same_arguments_are_one_happening(kind, shared, linked):
+    schema = Schema({"point": SCHEMA.types["point"], "sale": SCHEMA.types["point"]})
+    matches = (Match("date", "date", "", -1, parse_date("2004"), ()),)
+    arguments = tuple(Argument(at, at + 1, "role", "x") for at in range(shared))
+    found = [
+        (Candidate(at, name, "", False, matches), Event(name, arguments, Trigger(at, at + 1, "y")))
+        for at, name in ((4, "point"), (6, kind))
     ]
     assert bool(link_events(schema, [Span(0, 9)], found)) == linked

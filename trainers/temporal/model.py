@@ -105,7 +105,10 @@ class TemporalExtractor(Extractor[Example]):
         places = enumerate(anchors(document.events))
         given = {found[0]: number for number, place in places if place and (found := layout.words_of(place))}
         if document.events:
-            chances, words = np.isin(np.arange(len(tags)), list(given)).astype(float), np.array(sorted(given), dtype=np.int64)
+            chances, words = (
+                np.isin(np.arange(len(tags)), list(given)).astype(float),
+                np.array(sorted(given), dtype=np.int64),
+            )
         else:
             chances, words = tags[:, BEGINS], decoding.candidates(tags[:, BEGINS], layout.sentences, self.config)
         pairs = near_pairs(words, layout.sentences)
