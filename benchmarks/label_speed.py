@@ -1,4 +1,4 @@
-"""Time and memory of `eventmill label`, beside the usual spaCy script: python benchmarks/label_speed.py FOLDER [NAME...]
+"""Time and memory of `eventmill label`, beside a spaCy script: python benchmarks/label_speed.py FOLDER [NAME...]
 
 FOLDER keeps the larger inputs, which take some minutes to make.
 """

@@ -24,7 +24,7 @@ FOLDS = 3
 
 def show(documents, count):
     links = [(document, link) for document in documents for link in placed_links(document)]
-    for number, (document, (first, second, label)) in enumerate(random.Random(1).sample(links, count), 1):
+    for number, (document, (first, second, label)) in enumerate(random.Random(2).sample(links, count), 1):
         cuts = [max(0, first.start - 90), first.start, first.end, second.start, second.end, second.end + 90]
         print(number, label, "{}[{}]{}[{}]{}".format(*(document.text[a:b] for a, b in pairwise(cuts))))
 
@@ -63,11 +63,9 @@ def main():
     began, scratch = time.process_time(), options.folder / f"{options.task}-folds{'-init' * bool(options.init)}"
     outcomes = cross_validate(documents, scratch, options.init, dict(pair.split("=") for pair in options.settings))
     right = Counter({label: outcomes[label, label] for label in labels})
-    return print(
-        f"accuracy {right.total() / labels.total():.1%}, against {labels['BEFORE'] / labels.total():.1%} for text order "
-        f"and {max(labels.values()) / labels.total():.1%} for the commonest label; right by label: {dict(right)}; "
-        f"{(time.process_time() - began) / 60 / FOLDS:.1f} CPU minutes a fold"
-    )
+    counts = {"model": right.total(), "text order": labels["BEFORE"], "commonest label": max(labels.values())}
+    print("accuracy:", {name: f"{count / labels.total():.1%}" for name, count in counts.items()}, dict(right))
+    return print(f"{(time.process_time() - began) / 60 / FOLDS:.1f} CPU minutes a fold")
 
 
 if __name__ == "__main__":

@@ -75,7 +75,7 @@ def subject_mentions(title: str, text: str) -> list[Mention]:
 
 def _with_middle_names(first: str, last: str, text: str) -> Iterator[Mention]:
     for start in occurrences(f"{first} ", text):
-        ends, at = [], start + len(first) + 1
+        ends, at = list[int](), start + len(first) + 1
         while len(ends) < 3 and (middle := _MIDDLE_NAME.match(text, at)):
             ends.append(at := middle.end())
         if ends := [end for end in ends if text.startswith(last, end) and _EDGE.match(text, end + len(last))]:

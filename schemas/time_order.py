@@ -1,9 +1,11 @@
 """What time links mean: their labels, which three can hold together, and where in the text each event lies."""
 
+from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
-from itertools import combinations, product
+from itertools import accumulate, combinations, product
+from operator import attrgetter
 
 from eventmill.schemas.documents import Argument, Event, Span
 
@@ -55,7 +57,22 @@ def telling_arguments(events: Sequence[Event]) -> list[Argument | None]:
 
 
 def anchors(events: Sequence[Event]) -> list[Span | None]:
-    """Where each event lies: at its trigger, or if it has none, at its telling argument."""
-    if all(event.trigger for event in events):
+    """Where each event lies: at its trigger, or if it has none of its own, at its telling argument."""
+    if all(event.trigger and not event.trigger.induced for event in events):
         return [event.trigger for event in events]
-    return [event.trigger or name for event, name in zip(events, telling_arguments(events), strict=True)]
+    return [own or name for own, name in zip(_own_triggers(events), telling_arguments(events), strict=True)]
+
+
+def _own_triggers(events: Sequence[Event]) -> Iterator[Span | None]:
+    """An induced trigger that stands among another event's arguments, and not among its own, was borrowed from it."""
+    users = Counter(start for event in events for start in {argument.start for argument in event.arguments})
+    unshared = ([argument for argument in event.arguments if users[argument.start] == 1] for event in events)
+    extents = [Span(min(a.start for a in own), max(a.end for a in own)) if own else None for own in unshared]
+    ordered = sorted(filter(None, extents))
+    reaches = list(accumulate((extent.end for extent in ordered), max, initial=0))
+    for event, extent in zip(events, extents, strict=True):
+        trigger = event.trigger
+        if trigger and trigger.induced and extent and not extent.overlaps(trigger):
+            passed = bisect_right(ordered, trigger.start, key=attrgetter("start"))
+            trigger = trigger if reaches[passed] < trigger.end else None
+        yield trigger

@@ -10,7 +10,7 @@ from eventmill.labelers.periods import certain_order, period_of
 from eventmill.labelers.time_links import link_events
 from eventmill.schemas.documents import Argument, Event, Span, Trigger
 from eventmill.schemas.event_schema import EventType, Role, Schema
-from eventmill.schemas.time_order import INVERSE, sound_triangles
+from eventmill.schemas.time_order import INVERSE, anchors, sound_triangles
 
 ROLES = {"point": ["date"], "period": ["start", "end"]}
 SCHEMA = Schema({name: EventType({role: Role("date") for role in roles}) for name, roles in ROLES.items()})
@@ -149,3 +149,15 @@ def test_two_types_with_the_same_arguments_are_one_happening(kind, shared, linke
         for at, name in ((4, "point"), (6, kind))
     ]
     assert bool(link_events(schema, [Span(0, 9)], found)) == linked
+
+
+@pytest.mark.parametrize(("induced", "second"), [(True, "Cyon"), (False, "joined")])
+def test_an_event_does_not_lie_at_a_trigger_that_it_borrowed(induced, second):
+    text = "In 1990 Ann joined Borg, and in 1995 Cyon."
+
+    def event(*values):
+        arguments = (Argument(text.index(v), text.index(v) + len(v), "role", v) for v in values)
+        return Event("job", tuple(arguments), Trigger(12, 18, "joined", induced))
+
+    places = anchors([event("1990", "Ann", "Borg"), event("1995", "Ann", "Cyon")])
+    assert [text[place.start : place.end] for place in places] == ["joined", second]
