@@ -130,14 +130,15 @@ def _save(path: str, tree: tuple[Any, ...]) -> None:
 
 def _load(content: bytes | mmap.mmap, kind: type[Arrays]) -> Arrays:
     arrays = (column.values for column in pa.ipc.open_file(pa.py_buffer(content)).get_batch(0).columns)
-
-    def grow(field: Any) -> Any:
-        if hasattr(field, "_fields"):
-            return field(*map(grow, get_type_hints(field).values()))
-        if field is pa.Array:
-            return next(arrays)
-        numbers = next(arrays).to_numpy()
-        return numbers.view(bool) if numbers.dtype == np.int8 else numbers
-
-    tree: Arrays = grow(kind)
+    tree: Arrays = _grow(kind, arrays)
     return tree
+
+
+def _grow(field: Any, arrays: Iterator[pa.Array]) -> Any:
+    """Not a closure, whose cycle would keep each task's map of the file until the next collection."""
+    if hasattr(field, "_fields"):
+        return field(*(_grow(each, arrays) for each in get_type_hints(field).values()))
+    if field is pa.Array:
+        return next(arrays)
+    numbers = next(arrays).to_numpy()
+    return numbers.view(bool) if numbers.dtype == np.int8 else numbers
