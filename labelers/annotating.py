@@ -76,6 +76,8 @@ def as_event(plan: Plan, scanned: Scanned, verdict: Verdict, reach: int = 100) -
 
 def _mentions(scanned: Scanned, match: Match, chosen: Mention, reach: int) -> tuple[Mention, ...]:
     """Left out are guesses that the event does not rest on, and a name where it is only part of a longer one."""
+    if len(match.mentions) == 1:
+        return (chosen,)
     sure = [
         mention
         for mention in match.around(chosen, reach)
@@ -114,6 +116,8 @@ def _sentences(scanned: Scanned, verdicts: Sequence[Verdict], has_cue: Callable[
 
 def _uncertain_spans(scanned: Scanned, verdicts: Sequence[Verdict], with_siblings: bool) -> list[Span]:
     """Arguments of doubtful records, and names listed beside an argument, which the table may simply lack."""
+    if not with_siblings and not any(map(_is_doubtful, verdicts)):
+        return []
     sure = [
         (verdict.place, match, mention)
         for verdict in verdicts

@@ -54,13 +54,16 @@ class Match(Struct, frozen=True, array_like=True, gc=False):
         mentions = self.mentions
         if len(mentions) < 2:
             return list(mentions) if mentions and place.start <= mentions[0].start < place.end else []
-        if len(inside := starting_in(mentions, place)) < 2:
+        holds_all = place.start <= mentions[0].start and mentions[-1].start < place.end
+        if len(inside := mentions if holds_all else starting_in(mentions, place)) < 2:
             return list(inside)
-        best = min(map(directness, inside))
-        return [mention for mention in inside if directness(mention) == best]
+        best = min(ranks := [DIRECTNESS[mention.matcher or "name"] for mention in inside])
+        return [mention for mention, rank in zip(inside, ranks, strict=True) if rank == best]
 
     def around(self, span: Span, reach: int) -> Sequence[Mention]:
         """Up to `reach` mentions on either side of a span."""
+        if len(self.mentions) <= reach:
+            return self.mentions
         at = count_before(self.mentions, span.start)
         return self.mentions[max(0, at - reach) : at + reach + 1]
 

@@ -13,7 +13,7 @@ from eventmill.labelers.pseudo_triggers import best_groups
 from eventmill.labelers.segmenting import label_by_arguments, language_of, split_sentences
 from eventmill.labelers.tally import Tally
 from eventmill.schemas import files
-from eventmill.schemas.documents import Document, Level, split_of
+from eventmill.schemas.documents import Document, Level, check_offsets, split_of
 from eventmill.schemas.errors import EventmillError, check_choice
 from eventmill.schemas.event_schema import Schema
 from eventmill.schemas.exchange import IMPORTERS, duee, split_in_name
@@ -75,6 +75,7 @@ def _documents(inputs: Sequence[InputFile], format_name: str, ids: set[str], los
         if document.id in ids:
             raise EventmillError(f"{path}: a second document has the id {document.id!r}. Give each its own.")
         ids.add(document.id)
+        check_offsets(document, f"{path}: document {document.id!r}")
         yield replace(
             document,
             split=document.split or split_in_name(path) or split_of(document),

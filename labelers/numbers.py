@@ -57,7 +57,8 @@ _DECLARED_UNIT = re.compile(
     r"|\b[Ii]n (?P<words>thousand|million|billion)s\b"
 )
 _DECLARED_CLUES = Clues(
-    ["单位", "單位", "(", "（", *(f"{i}n {scale}" for i in "Ii" for scale in ("thou", "mill", "bill"))]
+    ["单位", "單位", *(f"{i}n {scale}" for i in "Ii" for scale in ("thou", "mill", "bill"))]
+    + [bracket + first for bracket in "(（" for first in ("人", "%", "％", *numerals.HAN_POWERS, *" \t\r\n\u3000")]
 )
 _MAX_DIGITS = 28
 _HALF = Decimal("0.5")

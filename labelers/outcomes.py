@@ -44,7 +44,7 @@ class Outcomes:
         rank = _STAGES[reason or _LABELLED], len(found), -1 if confidence is None else confidence
         best = self._best.get(candidate.record)
         if best is None or rank > best[0]:
-            missing = [f"{match.role}={match.value}" for match in candidate.matches if match not in found]
+            missing = [f"{m.role}={m.value}" for m in candidate.matches if m not in found] if reason else []
             self._best[candidate.record] = rank, document_id, missing
 
     def to_arrow(self) -> pa.Table:

@@ -20,6 +20,8 @@ from eventmill.schemas.documents import Level, stable_hash
 from eventmill.schemas.event_schema import Schema
 
 CROWD = 1000  # a name in more records than this cannot pick one out
+# A firm has dozens of records and of filings, each of which would be checked against each. Their amounts part them.
+_DOCUMENT_CROWD = 24
 _PARSED_AT_ONCE = 50_000  # records
 
 
@@ -148,7 +150,8 @@ class PartitionBuilder:
         rarest, first = np.full(size, NO_NAME), is_first(records)
         rarest[records[first]] = names[first]
         is_nameless = (rarest == NO_NAME) & ~cells.is_tied
-        is_crowded = backed & (np.append(counts, 0)[rarest] > CROWD) & (not rules.any_name)
+        crowd = _DOCUMENT_CROWD if rules.level == "document" and not rules.key_roles else CROWD
+        is_crowded = backed & (np.append(counts, 0)[rarest] > crowd) & (not rules.any_name)
         usable = np.flatnonzero(is_nameless[self._owners] | (is_figure & is_crowded[self._owners]))
         figures = FigureTable.of(self._figure_rows(usable, rarest))
         is_left = np.bincount(figures.records, minlength=size)[anchors.records] == 0

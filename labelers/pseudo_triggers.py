@@ -28,7 +28,7 @@ def count_patterns(events: Sequence[Event]) -> Counter[Pattern]:
     shapes = Counter((event.type, len(roles)) for event, roles in zip(events, filled, strict=True))
     patterns: Counter[Pattern] = Counter()
     for event, roles in zip(events, filled, strict=True):
-        others = shapes - Counter([(event.type, len(roles))])
+        others = [shape for shape, count in shapes.items() if count > 1 or shape != (event.type, len(roles))]
         emptiest = frozenset({name: (name, width) for name, width in sorted(others, reverse=True)}.values())
         patterns[event.type, roles, frozenset(a.role for a in event.arguments if holders[a.text] == 1), emptiest] += 1
     return patterns

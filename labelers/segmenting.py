@@ -60,7 +60,7 @@ def _is_wrapped(text: str, at: int) -> bool:
         return False
     if following.islower() or line[-1] in ",，、":
         return True
-    return len(line) + len(IS_HAN.findall(line)) >= _WRAPPED_WIDTH
+    return 2 * len(line) >= _WRAPPED_WIDTH and len(line) + len(IS_HAN.findall(line)) >= _WRAPPED_WIDTH
 
 
 def keep_whole(sentences: Sequence[Span], spans: Iterable[Span]) -> list[Span]:
@@ -68,7 +68,11 @@ def keep_whole(sentences: Sequence[Span], spans: Iterable[Span]) -> list[Span]:
     starts = [sentence.start for sentence in sentences]
     joined: set[int] = set()
     for span in spans:
-        joined.update(range(max(1, bisect_right(starts, span.start)), bisect_right(starts, span.end - 1)))
+        following = bisect_right(starts, span.start, 1)
+        if following < len(starts) and starts[following] < span.end:
+            joined.update(range(following, bisect_right(starts, span.end - 1)))
+    if not joined:
+        return list(sentences)
     whole: list[Span] = []
     for index, sentence in enumerate(sentences):
         whole.append(Span(whole.pop().start, sentence.end) if index in joined else sentence)

@@ -47,6 +47,10 @@ class Corpus:
         self.cuts = {file: cache.at(fingerprint(file, fields, self._size)) for file in large}
         self.parallel_tasks = len(plan_parts(inputs, self._size))
 
+    def first_cuts(self) -> Job[Any, int]:
+        """Those that are needed whatever the tables hold."""
+        return cut_job(self._fields, self._size, [task for task in self.cuts.items() if not task[1].has("result")])
+
     def divide(self, run_job: RunJob, scan_folder: Callable[[object], Workspace]) -> list[Share]:
         """`scan_folder` gives the folder for the scan of whatever a key describes."""
 

@@ -129,6 +129,7 @@ class Labelling:
             try:
                 self._label(staged, sample)
             except BaseException:
+                self._runner.stop_workers()
                 files.remove(self._work.path)
                 raise
 
@@ -146,12 +147,14 @@ class Labelling:
 
     def _label(self, staged: str, sample: Sequence[Document]) -> None:
         request, jobs = self._request, self._work.at("jobs")
+        cuts = self._runner.run_ahead(self._corpus.first_cuts())
         records = self._reading.run(self._run, self._cache, jobs)
         plan = self._settle(records.profiles, sample)
         check_record_ids(records.pieces)
         rules = index_rules(plan, request.matcher is not None)
         stored = indexing.build_index(records, rules, request.worker_memory * 1e9, self._run, self._cache)
         shared = steps.Shared(self._work, stored, request.fields, *self._functions)
+        list(cuts)
         shares, corpus = self._scan(shared, plan, records)
         notes = self._notes + records.notes + describe_columns(records.profiles, plan.schema)
         notes += corpus.faults.check(corpus.documents, "documents")

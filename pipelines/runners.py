@@ -47,6 +47,10 @@ class Runner:
         if not self.cluster and not self._pool and min(tasks, self._workers) > 1:
             self._pool = WorkerPool(min(tasks, self._workers))
 
+    def run_ahead(self, job: Job[Any, Any]) -> Iterable[Any]:
+        """Start a job beside the next ones, if there are local workers. Drawing the results waits for it."""
+        return self._pool.map(job.step, job.tasks) if self._pool else ()
+
     def run(self, job: Job[Any, Result], folder: str) -> Result:
         """A cluster reports through files in `folder`."""
         if not job.tasks:

@@ -26,7 +26,7 @@ class Span(Struct, frozen=True, order=True, gc=False):
         return self.start <= other.start and other.end <= self.end
 
     def gap(self, other: "Span") -> int:
-        return max(0, self.start - other.end, other.start - self.end)
+        return self.start - other.end if self.start > other.end else max(0, other.start - self.end)
 
 
 class Mention(Span, frozen=True, order=True, omit_defaults=True):

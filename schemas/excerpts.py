@@ -44,7 +44,10 @@ class Excerpt(Struct, frozen=True):
 
 def matcher_of(argument: Argument) -> str:
     """The rule that found the mention that fills the role. Imported arguments have none."""
-    return next((mention.matcher or "" for mention in argument.mentions if mention.start == argument.start), "")
+    for mention in argument.mentions:
+        if mention.start == argument.start:
+            return mention.matcher or ""
+    return ""
 
 
 def excerpt(document: Document, event: Event, highlights: Iterable[Highlight] | None = None) -> Excerpt:

@@ -28,12 +28,9 @@ from eventmill.schemas.faults import MAX_WHOLE_FILE, check_size
 COMPRESSIONS = {"gz": "gzip", "bz2": "bz2", "xz": "xz", "zst": "zstd"}
 ARCHIVES = ("tar", "tgz", "zip")
 # Files that are published under a name with no telling suffix.
-_PUBLISHED_NAMES = {
-    r"freebase-rdf[\w-]*": "nt",
-    r"freebase-schema.*": "freebase-schema",
-    r"wiki_\d+": "wiki",
-    r".*\.xml-p\d+p\d+": "xml",
-}
+_PUBLISHED_NAME = re.compile(
+    r"(?P<nt>freebase-rdf[\w-]*)|(?P<freebase_schema>freebase-schema.*)|(?P<wiki>wiki_\d+)|(?P<xml>.*\.xml-p\d+p\d+)"
+)
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "big5hkscs", "cp1252")
 _SNIFFED_BYTES = 1 << 20
 _LONGEST_HEAD = 1 << 10  # a shorter start of a file is taken to be all of it, and must end on a whole character
@@ -78,15 +75,15 @@ def exists(path: str) -> bool:
     return bool(filesystem.exists(inner))
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=1 << 17)
 def name_parts(path: str) -> tuple[str, str, str | None]:
     """`a/b.CSV.gz` gives stem `b`, format `csv` and compression `gzip`."""
     stem, suffix = posixpath.splitext(posixpath.basename(path))
     compression = COMPRESSIONS.get(suffix[1:].lower())
     if compression:
         stem, suffix = posixpath.splitext(stem)
-    named = (kind for pattern, kind in _PUBLISHED_NAMES.items() if re.fullmatch(pattern, stem + suffix))
-    return stem, next(named, suffix[1:].lower()), compression
+    named = _PUBLISHED_NAME.fullmatch(stem + suffix)
+    return stem, str(named.lastgroup).replace("_", "-") if named else suffix[1:].lower(), compression
 
 
 def format_of(path: str) -> str:

@@ -34,7 +34,8 @@ def text_bytes(file: InputFile) -> int:
 
 def part_size(inputs: Sequence[InputFile]) -> int:
     """A small corpus has smaller parts, so that it too keeps a few cores busy."""
-    return PART_BYTES if sum(map(text_bytes, inputs)) > 3 * PART_BYTES else PART_BYTES // 6
+    total = sum(map(text_bytes, inputs))
+    return PART_BYTES // (1 if total > 3 * PART_BYTES else 6 if total > PART_BYTES // 2 else 10)
 
 
 def is_large(file: InputFile, part_bytes: int) -> bool:

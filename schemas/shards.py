@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from eventmill.schemas import files
-from eventmill.schemas.documents import Document, Split, check_offsets, split_of
+from eventmill.schemas.documents import Document, Split, split_of
 from eventmill.schemas.errors import EventmillError
 
 FORMAT_VERSION = 1
@@ -67,7 +67,6 @@ class ShardWriter:
 
     def write(self, documents: Iterable[Document]) -> None:
         for document in documents:
-            check_offsets(document, document.id)
             split = split_of(document)
             self._pending.setdefault(split, []).append(msgspec.structs.replace(document, split=split))
             if len(self._pending[split]) >= _ROW_GROUP_DOCUMENTS:
@@ -77,7 +76,10 @@ class ShardWriter:
         if split not in self._writers:
             path = f"{self._folder}/shards/{split}/part-{self._part:05}.parquet"
             stream = self._open.enter_context(files.replacing(path))
-            self._writers[split] = self._open.enter_context(pq.ParquetWriter(stream, SHARD_COLUMNS, compression="zstd"))
+            writer = pq.ParquetWriter(
+                stream, SHARD_COLUMNS, compression="zstd", use_dictionary=False, write_statistics=["id", "split"]
+            )
+            self._writers[split] = self._open.enter_context(writer)
         self._writers[split].write_table(
             pa.table(_columns(self._pending.pop(split), SHARD_COLUMNS), schema=SHARD_COLUMNS)
         )

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable
 from operator import itemgetter
-from typing import TypeVar
 
 import msgspec
 import numpy as np
@@ -13,8 +12,8 @@ from eventmill.labelers.arrays import Sparse
 from eventmill.labelers.candidates import Candidate, Found, Scanned
 from eventmill.labelers.occurrences import choose
 from eventmill.schemas.documents import Level, Span, stable_hash
+from eventmill.schemas.survey import least
 
-Drawn = TypeVar("Drawn")
 _RECORDS_PER_TYPE = 1500
 _BACKGROUND_SENTENCES = 3000
 _UNTRIMMED = 100_000  # items that may gather before the sample is cut back
@@ -43,12 +42,8 @@ class Sample(Struct):
     background: dict[int, str] = {}
 
     def trim(self) -> None:
-        self.sightings = {name: _least(each, _RECORDS_PER_TYPE) for name, each in sorted(self.sightings.items())}
-        self.background = _least(self.background, _BACKGROUND_SENTENCES)
-
-
-def _least(items: dict[int, Drawn], count: int) -> dict[int, Drawn]:
-    return {key: items[key] for key in sorted(items)[:count]}
+        self.sightings = {name: least(each, _RECORDS_PER_TYPE) for name, each in sorted(self.sightings.items())}
+        self.background = least(self.background, _BACKGROUND_SENTENCES)
 
 
 class Observations(Struct):
@@ -90,10 +85,9 @@ class Observer:
             if key not in known or (covered, draw) > (known[key].coverage, known[key].draw):
                 known[key] = self._sight(scanned, found, place, covered, draw)
         for sentence in scanned.sentences:
-            if sentence not in used and (
-                key := stable_hash(piece := text[sentence.start : sentence.end][:_LONGEST_SENTENCE])
-            ):
-                self._sample.background[key] = piece
+            if sentence not in used:
+                piece = text[sentence.start : sentence.end][:_LONGEST_SENTENCE]
+                self._sample.background[stable_hash(piece)] = piece
 
     def _sight(self, scanned: Scanned, found: Found, place: Span, covered: int, draw: int) -> Sighting:
         chosen = choose(found)

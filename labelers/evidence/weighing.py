@@ -1,6 +1,7 @@
 """From a candidate in a place to the evidence for it, and from the evidence to a confidence."""
 
 import math
+import re
 from collections.abc import Sequence
 from functools import cache
 
@@ -21,6 +22,7 @@ _ODD_NEIGHBOUR = 6
 _POSSESSIVE = 80
 _OFTEN = 30  # places; more say no more
 _COMMONEST = 12.0
+_NO_DIGIT = re.compile(r"\D")
 
 
 class Weigher:
@@ -103,7 +105,7 @@ class Weigher:
             return self._rarity(match.name)
         if match.date:
             return 2.0 if directness(mention) else 2.0 * sum(map(bool, match.date))
-        return min(8.0, 1.0 + 1.5 * len("".join(filter(str.isdecimal, match.value)).strip("0")))
+        return min(8.0, 1.0 + 1.5 * len(_NO_DIGIT.sub("", match.value).strip("0")))
 
     def _statement(
         self, scanned: Scanned, candidate: Candidate, place: Span, chosen: Chosen, cues: Sequence[FoundCue]
@@ -147,15 +149,13 @@ def _reach(gap: int) -> float:
 def _trigger(text: str, chosen: Chosen, cues: Sequence[FoundCue]) -> Trigger | None:
     """The cue that serves this event: high in the lexicon, and near the arguments."""
     spans = [mention for _, mention in chosen]
+
+    def cost(cue: FoundCue) -> float:
+        gaps = list(map(cue.gap, spans))
+        return 25 * math.log1p(cue.rank) + 30 * (1 - cue.weight) + (min(gaps) + sum(gaps) / len(spans)) / 2
+
     usable = [cue for cue in cues if cue.weight >= 0.4 and not any(map(cue.overlaps, spans))]
     if not usable:
         return None
-    best = min(
-        usable,
-        key=lambda cue: (
-            25 * math.log1p(cue.rank)
-            + 30 * (1 - cue.weight)
-            + (min(map(cue.gap, spans)) + sum(map(cue.gap, spans)) / len(spans)) / 2
-        ),
-    )
+    best = min(usable, key=cost) if len(usable) > 1 else usable[0]
     return Trigger(best.start, best.end, text[best.start : best.end], induced=True)

@@ -167,8 +167,7 @@ def test_parsers_never_raise_and_stay_inside_the_text(text):
 def test_searching_near_clues_finds_what_searching_everywhere_does(text):
     quick = find_dates(text), find_numbers(text)
     with pytest.MonkeyPatch.context() as patch:
-        for module in ("dates", "numbers"):
-            patch.setattr(
-                f"eventmill.labelers.{module}.near", lambda pattern, clue, text, reach: pattern.finditer(text)
-            )
+        patch.setattr("eventmill.labelers.dates.near", lambda pattern, clue, text, reach: pattern.finditer(text))
+        patch.setattr("eventmill.labelers.dates.from_each", lambda start, pattern, text: pattern.finditer(text))
+        patch.setattr("eventmill.labelers.searching.Clues.matches", lambda _, pattern, text: pattern.finditer(text))
         assert quick == (find_dates(text), find_numbers(text))

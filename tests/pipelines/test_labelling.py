@@ -152,3 +152,11 @@ def test_a_run_inside_the_documents_is_not_read_and_an_edited_schema_is_not_lost
         .kind
         == "name"
     )
+
+
+def test_a_firm_with_many_records_gets_the_one_whose_amount_is_there(project):
+    rows = (f"Borg Systems,Acme Labs,{1_234_000 + 50_000 * number}" for number in range(60))
+    project.table("pledge", "\n".join(["pledger,pledgee,shares", *rows]))
+    project.texts("Borg Systems has pledged shares to Acme Labs. They number 1.384 million.")
+    (document,) = project.label(level="document").documents()
+    assert [(event.record_id, event.arguments[-1].text) for event in document.events] == [("pledge#4", "1.384 million")]
