@@ -1,6 +1,7 @@
 import json
 import random
 from collections import Counter
+from pathlib import Path
 
 import pytest
 import torch
@@ -54,7 +55,7 @@ def test_each_variant_learns_order_from_raw_text(run, tmp_path, settings):
 
 
 @slow
-def test_predictions_hold_links_and_can_be_imported(run, tmp_path):
+def test_predictions_hold_links_and_give_the_manuals_timeline(run, tmp_path, monkeypatch, capsys):
     eventmill.train("temporal", run, tmp_path / "first", settings=TINY)
     eventmill.train("temporal", run, tmp_path / "model", init=tmp_path / "first", settings=TINY | {"steps": 1})
     texts = ["The new mayor sang after the crowd left.", "...", "word " * 900]
@@ -65,6 +66,11 @@ def test_predictions_hold_links_and_can_be_imported(run, tmp_path):
     eventmill.write_predictions(tmp_path / "model", found[:1], tmp_path / "out.jsonl")
     (again,) = eventmill.import_corpus(tmp_path / "out.jsonl", "jsonl", tmp_path / "again").documents()
     assert again.time_links == found[0].time_links
+    monkeypatch.chdir(tmp_path)
+    Path("story.txt").write_text(texts[0])
+    manual = (Path(__file__).parents[3] / "docs/time.md").read_text(encoding="utf-8")
+    exec(manual.partition("```python")[2].partition("```")[0], {})
+    assert capsys.readouterr().out == "left < sang\n"
 
 
 @slow

@@ -1,0 +1,8 @@
+# A Dataflow worker. PYTHON and BEAM must be the versions on the machine that submits the job; see docs/deployment.md.
+ARG PYTHON=3.11
+ARG BEAM=2.79.0
+FROM apache/beam_python${PYTHON}_sdk:${BEAM}
+ARG BEAM
+ARG EXTRAS=gcp
+COPY . /tmp/eventmill
+RUN pip install --no-cache-dir "apache-beam==${BEAM}" "/tmp/eventmill[${EXTRAS}]" && rm -r /tmp/eventmill
