@@ -5,7 +5,7 @@ counts of such pairs merge across workers, and every group of roles is scored fr
 """
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,12 +42,6 @@ def _masks(patterns: Mapping[Pattern, int], schema: Schema, event_type: str) -> 
             gap_is_shared = any(width < len(schema.types[other].roles) for other, width in others)
             masks[filled, own if gap_is_shared else own.union(schema.types[name].roles.keys() - filled)] += count
     return masks
-
-
-def score_group(
-    patterns: Mapping[Pattern, int], schema: Schema, event_type: str, group: Iterable[str]
-) -> PseudoTriggers:
-    return _score(_masks(patterns, schema, event_type), tuple(group))
 
 
 def _score(masks: _Masks, roles: tuple[str, ...]) -> PseudoTriggers:

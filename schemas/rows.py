@@ -118,7 +118,8 @@ def sheets(stream: IO[bytes], name: str) -> Iterator[tuple[str, Iterator[Line]]]
     try:
         book = python_calamine.load_workbook(source)
         for sheet in book.sheet_names:
-            yield sheet, enumerate(book.get_sheet_by_name(sheet).to_python(skip_empty_area=False), 1)
+            cells = book.get_sheet_by_name(sheet, load_merged_cells=False).to_python(skip_empty_area=False)
+            yield sheet, enumerate(cells, 1)
     except python_calamine.CalamineError as error:
         raise EventmillError(f"{name}: not a readable workbook ({error}). Save it again as .xlsx.") from None
 

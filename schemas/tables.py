@@ -42,17 +42,6 @@ class Layout:
         return None if any(rows.loosely(rule.column) == key for rule in about.narrow) else " ".join(column.split())
 
 
-def read_table(path: str, schema: Schema) -> Table:
-    """All of a file at once."""
-    whole = Table()
-    for piece in read_pieces(path, schema):
-        whole.records = pa.concat_tables([whole.records, piece.records])
-        whole.columns |= {name: whole.columns.get(name, {}) | columns for name, columns in piece.columns.items()}
-        whole.faults += piece.faults
-        whole.notes += piece.notes
-    return whole
-
-
 def read_pieces(path: str, schema: Schema) -> Iterator[Table]:
     """A file's records, some at a time. The last piece has the faults."""
     table, layout, faults = Table(), Layout(schema), list[Fault]()

@@ -27,6 +27,7 @@ _PAST_FORMS += (
 _IRREGULAR = dict(pair.split(":") for pair in _PAST_FORMS.split())
 _HAN_FUNCTION_TAGS = frozenset("pcudrmqtfxy")
 _HAN_LIGHT_VERBS = frozenset({"进行", "進行", "予以", "加以", "作出", "做出", "表示", "显示", "包括", "成为", "作为"})
+_HAN_LIGHT_VERBS |= {"简称", "簡稱", "下称", "下稱"}  # these stand beside every name in a filing
 
 
 class Word(NamedTuple):

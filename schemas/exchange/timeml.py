@@ -1,5 +1,6 @@
 """TimeML 1.2 documents, with their own TLINKs or with the link files of TB-Dense or MATRES."""
 
+import io
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -9,7 +10,7 @@ from xml.etree import ElementTree
 
 from msgspec.structs import replace
 
-from eventmill.schemas import files
+from eventmill.schemas import files, rows
 from eventmill.schemas.corpus import SPLIT_NAMES
 from eventmill.schemas.documents import Document, Event, Split, TimeLink, Trigger, stable_hash
 from eventmill.schemas.errors import EventmillError
@@ -35,7 +36,7 @@ _TLINK_LABELS = {
 # Link files are told apart by their number of columns.
 _LINK_LABELS = {
     4: {"b": "BEFORE", "a": "AFTER", "i": "INCLUDES", "ii": "IS_INCLUDED", "s": "SIMULTANEOUS", "v": "VAGUE"},
-    6: {"BEFORE": "BEFORE", "AFTER": "AFTER", "EQUAL": "SIMULTANEOUS", "VAGUE": "VAGUE"},
+    6: {"before": "BEFORE", "after": "AFTER", "equal": "SIMULTANEOUS", "vague": "VAGUE"},
 }
 _TIME_ID = re.compile(r"t\w*\d+")
 
@@ -138,18 +139,19 @@ def _read_list(name: str, content: str, corpus: _Corpus) -> None:
     """A file of links, or of the ids of the documents in the split that its name gives."""
     words = re.findall("[a-z]+", files.name_parts(name)[0].lower())
     split = next((SPLIT_NAMES[word] for word in words if word in SPLIT_NAMES), None)
-    for line, row in enumerate(content.splitlines(), 1):
-        cells = [cell.strip() for cell in row.strip().split("\t")] if "\t" in row else row.split()
-        if not any(cells):
+    if not content.strip():
+        raise EventmillError(f"{name} is empty, and should list links or documents. Copy it again, or leave it out.")
+    for line, row in rows.delimited_lines(io.BytesIO(content.encode()), name):
+        if not (cells := row[0].split() if len(row) == 1 else [cell.strip() for cell in row if cell.strip()]):
             continue
         document = cells[0].removesuffix(".tml")
         if split:
             corpus.splits[document] = split
             if len(cells) == 1:
                 continue
-        if not (label := _LINK_LABELS.get(len(cells), {}).get(cells[-1])):
+        if not (label := _LINK_LABELS.get(len(cells), {}).get(cells[-1].lower())):
             raise EventmillError(
-                f"{name}:{line}: {row.strip()[:80]!r} is neither a TB-Dense link (document, id, id, one of "
+                f"{name}:{line}: {' '.join(cells)[:80]!r} is neither a TB-Dense link (document, id, id, one of "
                 "b a i ii s v) nor a MATRES link (document, verb, verb, number, number, one of BEFORE AFTER EQUAL "
                 "VAGUE). A list of documents needs train, dev or test in its name."
             )

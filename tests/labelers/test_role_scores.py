@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from eventmill.labelers.importance import score_roles
 from eventmill.labelers.profiling import ColumnProfile, TypeProfile
-from eventmill.labelers.pseudo_triggers import best_groups, count_patterns, score_group
+from eventmill.labelers.pseudo_triggers import _masks, _score, best_groups, count_patterns
 from eventmill.schemas.documents import Argument, Event
 from eventmill.schemas.event_schema import EventType, Role, Schema
 
@@ -56,7 +56,8 @@ def patterns(documents):
 )
 def test_pseudo_trigger_vector(group, scores):
     documents = [[("A", "10", None), ("A", "20", None)], [("B", None, "d1")], [("C", "5", "d2")]]
-    scored = score_group(patterns([[("t", r) for r in records] for records in documents]), SCHEMA, "t", group.split())
+    counted = patterns([[("t", r) for r in records] for records in documents])
+    scored = _score(_masks(counted, SCHEMA, "t"), tuple(group.split()))
     assert (scored.existence, scored.distinguishability) == scores
 
 

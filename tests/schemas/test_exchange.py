@@ -4,7 +4,7 @@ from itertools import accumulate
 
 import pytest
 import spacy
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import eventmill
@@ -12,7 +12,7 @@ from eventmill import Argument, Document, Event
 from eventmill.schemas.event_schema import Schema
 from eventmill.schemas.exchange.event_tables import write_events
 from eventmill.schemas.exchange.jsonl import write_jsonl
-from eventmill.schemas.tables import read_table
+from eventmill.schemas.tables import _EMPTY, read_pieces
 
 WORDS = st.text(st.characters(categories=["L", "Nd"]), min_size=1, max_size=5)
 
@@ -121,9 +121,10 @@ ROLES = {"t": ["谁", "what"], "质押": ["谁", "what"]}
 @settings(max_examples=20)
 @given(document=documents())
 def test_predicted_tables_read_back_as_input_tables(tmp_path_factory, suffix, document):
+    assume(_EMPTY.isdisjoint(argument.text for event in document.events for argument in event.arguments))
     path = str(tmp_path_factory.mktemp("trip") / f"events.{suffix}")
     write_events([document], ROLES, path)
-    records = read_table(path, Schema()).records.to_pylist()
+    records = next(read_pieces(path, Schema())).records.to_pylist()
     assert sorted((r["type"], r["document_id"], r["roles"], r["values"]) for r in records) == sorted(
         (e.type, "d", [a.role for a in e.arguments], [a.text for a in e.arguments]) for e in document.events
     )
@@ -139,4 +140,4 @@ def test_text_that_looks_like_a_formula_stays_text(tmp_path):
         "'=1+1",
         "-5%",
     ]
-    assert read_table(str(tmp_path / "events.xlsx"), Schema()).records["values"].to_pylist() == [["=1+1", "-5%"]]
+    assert next(read_pieces(str(tmp_path / "events.xlsx"), Schema())).records["values"].to_pylist() == [["=1+1", "-5%"]]

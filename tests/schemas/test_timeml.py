@@ -78,3 +78,17 @@ def test_the_published_splits(shared):
     assert Counter(d.split for d in dense for _ in d.time_links) == {"train": 4032, "dev": 629, "test": 1427}
     matres, _ = read(root / "tempeval3.tar.gz", root / "matres")
     assert sum(len(d.time_links) for d in matres if d.split == "test") == 837
+
+
+@pytest.mark.parametrize("row", ["mill e1 e2 a", "mill,e1,e2,A", '"mill";"e1";"e2";"a"', "\nmill\te1\te2\ta\t\r\n"])
+def test_a_link_file_may_have_been_through_a_spreadsheet(tmp_path, row):
+    (tmp_path / "mill.tml").write_text(STORY, encoding="utf-8")
+    (tmp_path / "links.txt").write_text(row)
+    assert worded(read(tmp_path)[0][0]) == [("closed", "AFTER", "flooded")]
+
+
+def test_an_empty_link_file_does_not_pass_for_none(tmp_path):
+    (tmp_path / "mill.tml").write_text(STORY, encoding="utf-8")
+    (tmp_path / "links.txt").touch()
+    with pytest.raises(EventmillError, match=r"links\.txt is empty"):
+        read(tmp_path)
