@@ -18,7 +18,7 @@ class TemporalConfig(TextConfig, frozen=True, kw_only=True):
     dropout: Rate = 0.2
     input_dropout: Rate = 0.1
 
-    event_weight: Positive = 6
+    event_weight: Positive = 3
     eventless_weight: Share = 0.2  # of a word in a sentence that has no event
     class_weights: Annotated[float, Meta(ge=0)] = 0  # a label weighs (commonest count / its count) to this power
     predicted_from: Share = 0.3  # the progress at which pairs of predicted events join the gold pairs

@@ -44,7 +44,7 @@ _PAPER = {
     "evaluations": 15,
 }
 _TINY = {"encoder": None, "width": 32, "learning_rate": 0.015}
-_EVENTS_TO_SEE = 15_000  # in a whole training of a tuned encoder
+_EVENTS_TO_SEE = 10_000  # in a whole training of a tuned encoder
 
 
 def _preset(name: str, chosen: Values, material: Material) -> Values:
