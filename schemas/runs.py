@@ -20,7 +20,7 @@ from eventmill.schemas.errors import EventmillError
 from eventmill.schemas.event_schema import Schema, dump_schema
 from eventmill.schemas.files import InputFile
 from eventmill.schemas.folders import OutputFolder
-from eventmill.schemas.shards import FORMAT_VERSION, read_shard
+from eventmill.schemas.shards import FORMAT_VERSION, documents_of, read_shard
 from eventmill.schemas.survey import SURVEY_FILE
 
 Sealed = TypeVar("Sealed")
@@ -104,8 +104,7 @@ class Run:
                 parquet = pq.ParquetFile(stream)
                 for group in range(parquet.num_row_groups):
                     if rows := _rows_with(parquet.read_row_group(group, [column], use_threads=False)[0], wanted):
-                        found = parquet.read_row_group(group, use_threads=False).take(rows)
-                        yield from msgspec.convert(found.to_pylist(), list[Document])
+                        yield from documents_of(parquet.read_row_group(group, use_threads=False).take(rows))
 
 
 def _rows_with(column: pa.ChunkedArray, wanted: pa.Array) -> pa.Array:

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from itertools import chain
+from functools import cache
+from itertools import accumulate, chain, pairwise
 from operator import attrgetter
 from types import TracebackType
-from typing import Any, Self
+from typing import Any, Self, get_args
 
 import msgspec
 import numpy as np
@@ -43,6 +44,7 @@ SHARD_COLUMNS = pa.schema(
     metadata={"eventmill_format_version": str(FORMAT_VERSION)},
 )
 _ROW_GROUP_DOCUMENTS = 512
+_fields = cache(msgspec.structs.fields)
 
 
 class ShardWriter:
@@ -110,6 +112,28 @@ def read_shard(path: str) -> Iterator[Document]:
     with files.open_binary(path) as stream:
         try:
             for batch in pq.ParquetFile(stream).iter_batches(_ROW_GROUP_DOCUMENTS, use_threads=False):
-                yield from msgspec.convert(batch.to_pylist(), list[Document])
-        except (pa.ArrowException, msgspec.ValidationError) as error:
+                yield from documents_of(batch)
+        except (pa.ArrowException, KeyError) as error:
             raise EventmillError(f"{path}: not a whole shard ({error}). Write the run again.") from None
+
+
+def documents_of(rows: pa.RecordBatch | pa.Table) -> Sequence[Document]:
+    """A column at a time too, for the same reason."""
+    table = pa.table(rows).select(SHARD_COLUMNS.names).cast(SHARD_COLUMNS)
+    return _objects(table.to_struct_array().combine_chunks(), Document)
+
+
+def _objects(array: pa.Array, hint: Any) -> Sequence[Any]:
+    """`hint` is the annotation of the field that the array holds."""
+    if pa.types.is_list(array.type):
+        items = tuple(_objects(array.flatten(), get_args(hint)[0]))
+        ends = accumulate(array.value_lengths().fill_null(0).to_numpy().tolist(), initial=0)
+        return [items[start:end] for start, end in pairwise(ends)]
+    if not pa.types.is_struct(array.type):
+        values: list[Any] = array.to_pylist()
+        return values
+    if array.null_count:
+        present = iter(_objects(array.drop_null(), hint))
+        return [next(present) if is_there else None for is_there in array.is_valid().to_pylist()]
+    kind = (get_args(hint) or [hint])[0]
+    return list(map(kind, *(_objects(array.field(field.name), field.type) for field in _fields(kind))))
