@@ -20,7 +20,8 @@ from eventmill.trainers.predicting import bare
 from eventmill.trainers.sentence.constrained import Constraints
 from eventmill.trainers.sentence.oneie import OneIe
 
-SOLVED_SENTENCES = 12  # the solver takes seconds for each
+SOLVED_SENTENCES = 12
+MOST_TOKENS = 40  # with many tags, the solver takes minutes for a longer sentence
 seconds = Counter()
 
 
@@ -41,7 +42,8 @@ def beside_solver(problems, margin, limit):
         np.testing.assert_allclose(ours, theirs, atol=1e-5)
     print(
         f"{len(problems)} problems, up to {limit} solutions: equal scores; "
-        f"{seconds['ours']:.3f} s against {seconds['solver']:.1f} s = {seconds['solver'] / seconds['ours']:,.0f}x"
+        f"{seconds['ours']:.3f} s against {seconds['solver']:.1f} s = {seconds['solver'] / seconds['ours']:,.0f}x",
+        flush=True,
     )
 
 
@@ -54,7 +56,7 @@ def real_problems(model, examples):
     """Half are sentences whose best path breaks C4, which alone need a search."""
     transitions, problems = model.crf.transitions.double().numpy(), {True: [], False: []}
     alone = [[label] for frame in model.frames for label in frame]
-    for example in examples:
+    for example in (each for each in examples if len(each) <= MOST_TOKENS):
         emissions = model.first_stage(model.read([example]))[0].double().numpy()
         free, bound = (Constraints(transitions, frames).solve(emissions)[0] for frames in (alone, model.frames))
         problems[free.score > bound.score].append((emissions, transitions, model.frames))

@@ -10,7 +10,6 @@ from apache_beam.utils.shared import Shared
 from eventmill.labelers.applying import Labeller
 from eventmill.labelers.plan import Filter, Matcher
 from eventmill.labelers.scanning import batches
-from eventmill.pipelines.jobs import seldom_collecting
 from eventmill.pipelines.reopening import Reopened
 from eventmill.pipelines.shipping import Portable
 from eventmill.schemas.corpus import Reader
@@ -59,9 +58,7 @@ class _Label(beam.DoFn):
     def process(self, elements: list[Any]) -> Iterator[Document]:
         self._read.inc(len(elements))
         for batch in batches(map(self._as_document, elements)):
-            with seldom_collecting():
-                labelled = self._labeller.label(self._reopened.scan(batch, self._matcher))
-            for document in labelled:
+            for document in self._labeller.label(self._reopened.scan(batch, self._matcher)):
                 if document.events or document.relations:
                     self._events.inc(len(document.events))
                     yield document
