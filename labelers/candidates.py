@@ -57,7 +57,7 @@ class Match(Struct, frozen=True, array_like=True, gc=False):
         holds_all = place.start <= mentions[0].start and mentions[-1].start < place.end
         if len(inside := mentions if holds_all else starting_in(mentions, place)) < 2:
             return list(inside)
-        best = min(ranks := [DIRECTNESS[mention.matcher or "name"] for mention in inside])
+        best = min(ranks := list(map(directness, inside)))
         return [mention for mention, rank in zip(inside, ranks, strict=True) if rank == best]
 
     def around(self, span: Span, reach: int) -> Sequence[Mention]:

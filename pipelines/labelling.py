@@ -129,7 +129,7 @@ class Labelling:
             try:
                 self._label(staged, sample)
             except BaseException:
-                self._runner.stop_workers()
+                self._runner.stop_workers()  # before anything that they write to is cleared away
                 files.remove(self._work.path)
                 raise
 

@@ -59,13 +59,9 @@ class Runner:
             if self.cluster:
                 return self.cluster.run(job, folder, report)
             results: list[Result] = []
-            try:
-                for done, result in enumerate(self._steps(job), 1):
-                    results = [job.merge(results), result] if len(results) == _MERGED_AT_ONCE else [*results, result]
-                    report(done)
-            except BaseException:
-                self.stop_workers()  # before anything that they write to is cleared away
-                raise
+            for done, result in enumerate(self._steps(job), 1):
+                results = [job.merge(results), result] if len(results) == _MERGED_AT_ONCE else [*results, result]
+                report(done)
             return job.merge(results)
 
     def _steps(self, job: Job[Any, Result]) -> Iterable[Result]:
